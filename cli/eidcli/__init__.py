@@ -1,0 +1,1 @@
+"""The `eidcodec` command: one module for each subcommand."""

@@ -1,0 +1,1 @@
+"""A layered codec for stimulus-evoked EEG."""

@@ -1,0 +1,68 @@
+"""Reading without copying, and writing so that a failure leaves no output and harms no existing file."""
+
+import mmap
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from eidformat.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def map_file(path: PathLike) -> memoryview:
+    """Return a file's bytes, mapped where it is a regular file so that only the parts used are read."""
+    with Path(path).open("rb") as file:
+        status = os.fstat(file.fileno())
+        if stat.S_ISREG(status.st_mode) and status.st_size:
+            return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return memoryview(file.read())
+
+
+def check_free(path: PathLike, force: bool) -> None:
+    """Refuse an output path that is taken or has no folder. Call it before slow work, too."""
+    path = Path(path)
+    if not path.absolute().parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not force and path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(f"{path} already exists. Choose another name, or replace it with --force.")
+
+
+@contextmanager
+def atomic_path(path: PathLike, force: bool = False) -> Iterator[Path]:
+    """Yield a scratch path with the same name, to be made as a file or a folder; move it into place on success.
+
+    A folder is merged into an existing one, file by file, so that `force` never deletes what it does not replace.
+    """
+    check_free(path, force)
+    target = Path(path).resolve()
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        raise InputError(f"{path} is a device or a pipe, which cannot be written atomically. Use - for stdout.")
+    scratch = target.parent / f".eidcodec-{os.urandom(6).hex()}.partial"
+    scratch.mkdir()
+    try:
+        yield scratch / target.name
+        check_free(path, force)
+        _move(scratch / target.name, target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_file(path: PathLike, pieces: Iterable[bytes | memoryview], force: bool = False) -> int:
+    """Write pieces atomically, and return the size."""
+    with atomic_path(path, force) as scratch, scratch.open("wb") as file:
+        return sum(file.write(piece) for piece in pieces)
+
+
+def _move(source: Path, target: Path) -> None:
+    if source.is_dir() and target.is_dir():
+        for child in list(source.iterdir()):
+            _move(child, target / child.name)
+        return
+    if source.is_file():
+        with source.open("r+b") as file:
+            os.fsync(file.fileno())
+    source.replace(target)

@@ -1,0 +1,146 @@
+"""The parts of a `.eid` file, header and chunk, to bytes and back. `eidformat.reader` walks a whole file."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+from eidformat.errors import FormatError
+from eidformat.varint import pack_varint, read_varint
+
+MAGIC = b"EID"
+VERSION = 1
+MODEL_ID_BYTES = 4
+MAX_PAYLOAD = 1 << 26
+MAX_CHUNK_TRIALS = 4096
+MAX_TRIALS = 1 << 24
+
+WFL_MARKER = b"WF"
+FIRST_SKIPPABLE = 8
+_KIND_BITS, _RESERVED_BITS, _LAST_BIT = 0x0F, 0x70, 0x80
+
+
+class Kind(IntEnum):
+    OCL = 0
+    ICL = 1
+    SCL = 2
+    WFL = 3
+    TIMES = 8
+
+
+SEMANTIC = (Kind.OCL, Kind.ICL, Kind.SCL)
+SLICES = (*SEMANTIC, Kind.WFL)
+
+
+@dataclass(frozen=True)
+class Header:
+    """Which slices were written, and the model (eight hex digits) that the semantic ones need."""
+
+    slices: tuple[Kind, ...]
+    model_id: str | None = None
+
+    @cached_property
+    def packed(self) -> bytes:
+        mask = sum(1 << kind for kind in self.slices)
+        return MAGIC + bytes([VERSION, mask]) + bytes.fromhex(self.model_id or "")
+
+    @cached_property
+    def crc(self) -> int:
+        """Where every chunk's checksum starts, so that each one covers the header too."""
+        return zlib.crc32(self.packed)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """One chunk as found in a file. Trust its fields only once `intact` is true or `read` has returned."""
+
+    tag: int
+    index: int
+    count: int
+    offset: int
+    raw: memoryview
+    payload_start: int
+    header_crc: int
+
+    @property
+    def kind(self) -> int:
+        return self.tag & _KIND_BITS
+
+    @property
+    def last(self) -> bool:
+        return bool(self.tag & _LAST_BIT)
+
+    @property
+    def reserved(self) -> bool:
+        return bool(self.tag & _RESERVED_BITS) or Kind.WFL < self.kind < FIRST_SKIPPABLE
+
+    @property
+    def end(self) -> int:
+        return self.offset + len(self.raw)
+
+    @cached_property
+    def intact(self) -> bool:
+        return zlib.crc32(self.raw[:-4], self.header_crc) == int.from_bytes(self.raw[-4:], "little")
+
+    def read(self) -> memoryview:
+        """Return the payload, checked."""
+        if not self.intact:
+            raise FormatError(f"The {Kind(self.kind).name} slice is damaged in the chunk at byte {self.offset}.")
+        return self.raw[self.payload_start : -4]
+
+
+def read_header(data: memoryview) -> Header:
+    if data[:3] != MAGIC[: len(data)]:
+        raise FormatError(f"Not a .eid file: it starts with {bytes(data[:3])!r}, not {MAGIC!r}.")
+    if len(data) < 5:
+        raise FormatError(f"The file is cut inside its header, after {len(data)} bytes.")
+    version, mask = data[3], data[4]
+    if version != VERSION:
+        raise FormatError(f"The file has format version {version}; this eidcodec reads version {VERSION}. Upgrade it.")
+    if mask >> len(SLICES):
+        raise FormatError(f"The header sets reserved bits ({mask:#04x}): it is damaged or from a newer eidcodec.")
+    slices = tuple(kind for kind in SLICES if mask >> kind & 1)
+    if slices == (Kind.WFL,):
+        return Header(slices)
+    if Kind.OCL not in slices:
+        raise FormatError("The header is damaged: it lists neither an OCL slice nor a WFL slice alone.")
+    if len(data) < 5 + MODEL_ID_BYTES:
+        raise FormatError(f"The file is cut inside its header, after {len(data)} bytes.")
+    return Header(slices, data[5 : 5 + MODEL_ID_BYTES].hex())
+
+
+def read_chunk(data: memoryview, offset: int, header: Header) -> Chunk | None:
+    """Frame the chunk at `offset` without checking it; None where its fields run past the file or a limit."""
+    tag = data[offset]
+    position = offset + 1 + (len(WFL_MARKER) if tag & _KIND_BITS == Kind.WFL else 0)
+    try:
+        index, position = read_varint(data, position)
+        count, position = read_varint(data, position)
+        length, position = read_varint(data, position)
+    except FormatError:
+        return None
+    end = position + length + 4
+    if length > MAX_PAYLOAD or end > len(data):
+        return None
+    return Chunk(tag, index, count, offset, data[offset:end], position - offset, header.crc)
+
+
+def pack_chunk(header: Header, kind: int, index: int, count: int, payload: bytes | memoryview, last: bool) -> bytes:
+    if len(payload) > MAX_PAYLOAD:
+        raise FormatError(f"A chunk of {len(payload):,} bytes is past the limit of {MAX_PAYLOAD:,}.")
+    marker = WFL_MARKER if kind == Kind.WFL else b""
+    fields = b"".join(map(pack_varint, (index, count, len(payload))))
+    body = b"".join((bytes([kind | _LAST_BIT * last]), marker, fields, payload))
+    return body + zlib.crc32(body, header.crc).to_bytes(4, "little")
+
+
+def pack_slice(header: Header, kind: int, parts: Iterable[tuple[int, bytes | memoryview]]) -> Iterator[bytes]:
+    """Turn one or more (count, payload) parts into chunks, looking one ahead to mark the last."""
+    remaining = iter(parts)
+    part: tuple[int, bytes | memoryview] | None = next(remaining)
+    index = 0
+    while part is not None:
+        following = next(remaining, None)
+        yield pack_chunk(header, kind, index, *part, last=following is None)
+        part, index = following, index + 1
