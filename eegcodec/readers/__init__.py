@@ -1,0 +1,100 @@
+"""From users' files and objects to trials. Arrays and dataset folders need only NumPy; the rest loads on demand."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eegcodec.dataset import Dataset, Trials
+from eegcodec.readers.checks import as_trials
+from eegcodec.readers.combine import choose_rows, in_stretches, join
+from eegcodec.readers.events import Events, parse_events, relabel
+from eegcodec.readers.sources import is_path, is_recording, mne_kind, open_source
+from eidformat.errors import InputError
+
+if TYPE_CHECKING:
+    from eegcodec.preprocessing import Preprocessing
+
+__all__ = ["is_recording", "read_dataset", "read_trials"]
+
+
+def read_dataset(
+    sources: Any,
+    *,
+    events: Events | None = None,
+    preprocessing: "Preprocessing | Mapping[str, Any] | None" = None,
+    subject: str | int | None = None,
+    split: str | None = None,
+) -> Dataset:
+    """Labelled trials from one source or a list of them. Each file is a run; a lone recording is divided into runs.
+
+    `preprocessing` applies to continuous recordings, and the result's `preprocessing` repeats it exactly.
+    """
+    parts = choose_rows(_read(sources, events, preprocessing, labels=True), subject, split)
+    for part in parts:
+        if not all(part.labels):
+            raise InputError(
+                f"{part.trials.name} has no labels. Give --events a table with a label column and one row a trial, "
+                "or use a dataset folder."
+            )
+    dataset = join(parts)
+    if preprocessing is not None and dataset.preprocessing is None:
+        note = f"{dataset.trials.name} is cut into trials already, so no filter, reference or window was applied."
+        dataset = replace(dataset, notes=(*dataset.notes, note))
+    return dataset if dataset.runs or dataset.splits else in_stretches(dataset)
+
+
+def read_trials(
+    source: Any,
+    *,
+    events: Events | None = None,
+    preprocessing: "Preprocessing | Mapping[str, Any] | None" = None,
+    subject: str | int | None = None,
+    split: str | None = None,
+) -> tuple[Trials, tuple[str, ...]]:
+    """Trials, labelled or not, and notes on what was dropped. A bare array keeps its orientation, type and scale."""
+    choosing = events is not None or subject is not None or split is not None
+    if type(source) is np.ndarray and not choosing:
+        return Trials(as_trials(source, "the input")), ()
+    parts = _read(source, events, preprocessing, labels=False, table=choosing)
+    dataset = join(choose_rows(parts, subject, split))
+    return dataset.trials, dataset.notes
+
+
+def _read(sources: Any, events: Events | None, preprocessing: Any, labels: bool, table: bool = True) -> list[Dataset]:
+    plan = None if events is None else parse_events(events)
+    sources = _as_list(sources)
+    if plan and plan.table and len(sources) > 1:
+        raise InputError(
+            f"{plan.table.path} lists the events of one file, but {len(sources)} were given. Put a table beside each "
+            "recording as NAME_events.tsv, or give one with the columns marker and label."
+        )
+    parts = [open_source(source, labels=table, pictures=labels) for source in sources]
+    datasets = [part for part in parts if isinstance(part, Dataset)]
+    if len(datasets) == len(parts):
+        return [relabel(dataset, plan) for dataset in datasets] if plan else datasets
+    if datasets:
+        raise InputError(f"{datasets[0].trials.name} is cut into trials already and cannot be joined with recordings.")
+    from eegcodec.readers.cutting import cut_recordings
+
+    return cut_recordings(parts, [source if is_path(source) else None for source in sources], plan, preprocessing)
+
+
+def _as_list(sources: Any) -> list[Any]:
+    """A list of paths or objects is several sources; nested numbers, or a list of single trials, are one."""
+    if not isinstance(sources, list | tuple):
+        return [sources]
+    if not sources:
+        raise InputError("No data was given.")
+    first = sources[0]
+    whole = isinstance(first, Dataset | Trials | Mapping) or getattr(first, "ndim", 0) == 3
+    if not (whole or is_path(first) or mne_kind(first)):
+        return [sources]
+    seen = set()
+    for path in filter(is_path, sources):
+        if Path(path).resolve() in seen:
+            raise InputError(f"{path} is given twice, which would test a model on its own training trials.")
+        seen.add(Path(path).resolve())
+    return list(sources)

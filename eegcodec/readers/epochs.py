@@ -1,0 +1,39 @@
+"""MNE's epochs as trials."""
+
+from dataclasses import replace
+from typing import Any
+
+import mne
+import numpy as np
+
+from eegcodec.dataset import Dataset
+from eegcodec.readers.checks import described_trials, listing
+from eegcodec.readers.variables import texts, unlabelled
+from eidformat.errors import InputError
+
+
+def eeg_channels(info: mne.Info, name: str) -> list[str]:
+    """The EEG channels, scalp or implanted, that are not marked bad."""
+    rows = mne.pick_types(info, eeg=True, ecog=True, seeg=True, dbs=True, exclude="bads")
+    if not len(rows):
+        raise InputError(f"{name} has no usable EEG channel; its types are {listing(info.get_channel_types())}.")
+    return [info.ch_names[row] for row in rows]
+
+
+def dataset_from_epochs(epochs: Any, name: str) -> Dataset:
+    """EEG channels in µV, labelled by event name, or by the metadata's `label` column. An Evoked is one trial."""
+    channels = eeg_channels(epochs.info, name)
+    with mne.use_log_level("error"):
+        data = epochs.get_data(picks=channels) * 1e6
+    trials = described_trials(data, name, epochs.info["sfreq"], float(epochs.tmin), "uV", channels)
+    if isinstance(epochs, mne.Evoked):
+        return unlabelled(trials)
+    names = {code: label for label, code in epochs.event_id.items()}
+    columns: dict[str, Any] = {"labels": texts([names[code] for code in epochs.events[:, 2]])}
+    for column in ("label", "caption", "run", "subject"):
+        if column in getattr(epochs.metadata, "columns", ()):
+            columns[column + "s"] = texts(epochs.metadata[column].to_numpy())
+    # Event samples count at the rate of the recording, even after decimation.
+    onsets = epochs.events[:, 0] / float(getattr(epochs, "_raw_sfreq", None) or epochs.info["sfreq"])
+    made_up = np.all(np.diff(epochs.events[:, 0]) <= 1)  # EpochsArray numbers its events 0, 1, 2, …
+    return Dataset(replace(trials, onsets=None if made_up else onsets), **columns)

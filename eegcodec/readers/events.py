@@ -1,0 +1,145 @@
+"""What the user says about events: which markers stand for which label, caption and picture."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eegcodec.dataset import Dataset
+from eegcodec.files import PathLike
+from eegcodec.readers.checks import listing
+from eegcodec.readers.folder import OPTIONAL_COLUMNS, label_trials, read_captions
+from eegcodec.readers.table import Table, clean_text, read_table
+from eidformat.errors import InputError
+
+Events = PathLike | Mapping[Any, Any]
+MARKER_COLUMNS = ("marker", "value", "code", "trigger", "event")
+LABEL_COLUMNS = ("label", "trial_type")
+# MNE puts a BrainVision marker's type before its name. A response keeps it unless the name says so too.
+_MARKER_TYPE = re.compile(r"^(Stimulus|Comment|Marker)/|^Response/(?=R ?\d+$)")
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    label: str
+    caption: str | None = None
+    image: Path | None = None
+
+
+@dataclass(frozen=True)
+class EventPlan:
+    """Either a stimulus for each marker name, or a table with a row for each event."""
+
+    stimuli: dict[str, Stimulus]
+    table: Table | None = None
+    notes: tuple[str, ...] = ()
+
+
+def marker_name(marker: object) -> str:
+    """The spelling by which markers are compared: `Stimulus/S  1` is `S 1`, and 1.0 is `1`."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", _MARKER_TYPE.sub("", clean_text(str(marker))))
+
+
+def parse_events(events: Events) -> EventPlan:
+    """Read `1=house,2=face`, a mapping from marker to label, or the path of a table."""
+    if isinstance(events, Mapping):
+        return EventPlan(_distinct((marker, Stimulus(clean_text(str(label)))) for marker, label in events.items()))
+    if not isinstance(events, str | os.PathLike):
+        raise InputError("events must be text such as 1=house,2=face, a dict from marker to label, or a table's path.")
+    if os.path.exists(events):  # noqa: PTH110 (Path.exists raises on a list too long to be a file name)
+        return _from_table(read_event_table(events))
+    if not isinstance(events, str) or events.casefold().endswith((".csv", ".tsv", ".txt", ".xlsx")):
+        raise InputError(f"The event table {events} does not exist.")
+    pairs = [item.rpartition("=") for item in events.split(",") if item.strip()]
+    if any("=" in marker for marker, _, _ in pairs) or len({sign for _, sign, _ in pairs}) != 1:
+        raise InputError(
+            f"Cannot read the events {events!r}. Write MARKER=LABEL with commas between, as in 1=house,2=face; "
+            "text that contains a comma or = needs a table."
+        )
+    return EventPlan(
+        _distinct((marker if sign else label, Stimulus(clean_text(label))) for marker, sign, label in pairs)
+    )
+
+
+def read_event_table(path: PathLike) -> Table:
+    return read_table(path, (*LABEL_COLUMNS, *MARKER_COLUMNS), ("onset", *OPTIONAL_COLUMNS))
+
+
+def first_column(table: Table, names: Sequence[str]) -> str | None:
+    """The first of these columns that holds anything. BIDS writes `n/a` for nothing."""
+    return next((name for name in names if set(table.columns.get(name, ())) - {"", "n/a"}), None)
+
+
+def table_stimuli(table: Table) -> tuple[list[Stimulus], tuple[str, ...]]:
+    """Each row's stimulus, and notes."""
+    column = first_column(table, (*LABEL_COLUMNS, *MARKER_COLUMNS))
+    if column is None:
+        raise InputError(f"{table.path} gives no label or marker in any row.")
+    labels = table.text(column)
+    captions, notes = read_captions(table, labels)
+    nothing = (None,) * len(table)
+    return list(map(Stimulus, labels, captions or nothing, table.pictures("image") or nothing)), notes
+
+
+def stimulus_columns(stimuli: Sequence[Stimulus]) -> dict[str, Any]:
+    """The columns of a Dataset."""
+    captions, images = tuple(each.caption for each in stimuli), tuple(each.image for each in stimuli)
+    return {
+        "labels": tuple(each.label for each in stimuli),
+        "captions": captions if all(captions) else None,
+        "images": images if all(images) else None,
+    }
+
+
+def mismatch(wanted: Iterable[str], found: Iterable[str], name: str) -> InputError:
+    return InputError(
+        f"{name} has no marker {listing(wanted)}. Markers found: {listing(sorted(set(found)), 40)}. "
+        "Names must match in full; set them with --events."
+    )
+
+
+def relabel(dataset: Dataset, plan: EventPlan) -> Dataset:
+    """Apply events to trials that are cut already: their labels, or event codes, are the markers."""
+    if plan.table is not None:
+        if "label" not in plan.table:
+            raise InputError(f"{plan.table.path} needs a label column, with one row for each trial.")
+        rows = label_trials(dataset.trials, plan.table)
+        given = ("labels", "captions", "images", "runs", "subjects", "splits")
+        columns = {column: getattr(rows, column) or getattr(dataset, column) for column in given}
+        return replace(dataset, notes=dataset.notes + rows.notes, **columns)
+    markers = list(map(marker_name, dataset.labels))
+    keep = np.array([marker in plan.stimuli for marker in markers])
+    if not keep.any():
+        raise mismatch(plan.stimuli, filter(None, markers), dataset.trials.name)
+    notes = dataset.notes + plan.notes
+    if not keep.all():
+        others = listing(marker for marker in markers if marker not in plan.stimuli)
+        notes += (f"{dataset.trials.name}: left out {(~keep).sum()} trials with other markers ({others}).",)
+        dataset = dataset.select(keep)
+    columns = stimulus_columns([plan.stimuli[marker] for marker in markers if marker in plan.stimuli])
+    return replace(dataset, notes=notes, **{name: column for name, column in columns.items() if column})
+
+
+def _from_table(table: Table) -> EventPlan:
+    column = first_column(table, MARKER_COLUMNS)
+    if "onset" in table or column is None:
+        return EventPlan({}, table)
+    stimuli, notes = table_stimuli(table)
+    return EventPlan(_distinct(zip(table.text(column), stimuli, strict=True), f"{table.path}: the"), notes=notes)
+
+
+def _distinct(pairs: Iterable[tuple[object, Stimulus]], subject: str = "The") -> dict[str, Stimulus]:
+    stimuli: dict[str, Stimulus] = {}
+    for marker, stimulus in pairs:
+        name = marker_name(marker)
+        if not name or not stimulus.label:
+            raise InputError(f"{subject} event {name}={stimulus.label} needs both a marker and a label.")
+        if stimuli.setdefault(name, stimulus) != stimulus:
+            raise InputError(f"{subject} marker {name!r} is given two different labels, captions or pictures.")
+    if not stimuli:
+        raise InputError("The events name no marker.")
+    return stimuli

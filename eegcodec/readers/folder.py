@@ -1,0 +1,133 @@
+"""The dataset folder: trials.npy, trials.csv and dataset.json."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eegcodec.dataset import Dataset, Trials
+from eegcodec.files import PathLike
+from eegcodec.readers.checks import described_trials, reading
+from eegcodec.readers.table import Table, clean_text, read_table, read_text, write_table
+from eidformat.errors import InputError
+
+OPTIONAL_COLUMNS = ("caption", "image", "run", "subject", "split")
+_FACTS = ("sfreq", "tmin", "unit", "channels")
+_SPLITS = {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
+
+
+def read_folder(path: PathLike, pictures: bool = True) -> Dataset:
+    """Read a dataset folder, its trials memory-mapped. Without `pictures`, the image column is passed over."""
+    folder = Path(path)
+    trials, description = _read_trials(folder)
+    if not (folder / "trials.csv").is_file():
+        raise InputError(f"{folder} has no trials.csv, which gives each trial's label.")
+    dataset = label_trials(trials, read_table(folder / "trials.csv", ("label",), OPTIONAL_COLUMNS), pictures)
+    simulated, repetitions = description.get("simulated", False), description.get("repetitions", 1)
+    if not isinstance(simulated, bool) or type(repetitions) is not int or repetitions < 1:
+        raise InputError(f"{folder / 'dataset.json'}: simulated must be true or false, and repetitions 1 or more.")
+    notes = [clean_text(description["note"])] if isinstance(description.get("note"), str) else []
+    if unknown := sorted(set(description) - {*_FACTS, "simulated", "repetitions", "note"}):
+        notes.append(f"{folder / 'dataset.json'}: passed over {unknown}; the keys read are {', '.join(_FACTS)}.")
+    return replace(dataset, simulated=simulated, repetitions=repetitions, notes=(*notes, *dataset.notes))
+
+
+def read_folder_trials(path: PathLike) -> Trials:
+    """The trials of a dataset folder, which needs no trials.csv for this."""
+    return _read_trials(Path(path))[0]
+
+
+def read_npy(path: Path) -> np.ndarray:
+    with reading(path, "a NumPy array of numbers (pickled objects are never loaded)"):
+        return np.lib.format.open_memmap(path, mode="r")
+
+
+def label_trials(trials: Trials, table: Table, pictures: bool = True) -> Dataset:
+    """Join trials to a table with one row for each."""
+    if len(table) != len(trials):
+        raise InputError(
+            f"{table.path} has {len(table)} rows (lines {table.lines[0]} to {table.lines[-1]}), but {trials.name} "
+            f"has {len(trials)} trials (shape {trials.data.shape}). It needs one row a trial and nothing below them."
+        )
+    labels = table.text("label")
+    captions, notes = read_captions(table, labels)
+    splits = table.optional("split")
+    for row, split in enumerate(splits or ()):
+        if split_name(split) is None:
+            raise table.error(row, f"the split {split!r} is not train, val or test.")
+    return Dataset(
+        trials,
+        labels,
+        captions=captions,
+        images=table.pictures("image") if pictures else None,
+        runs=table.optional("run"),
+        subjects=table.optional("subject"),
+        splits=splits and tuple(split_name(split) or split for split in splits),
+        notes=notes,
+    )
+
+
+def read_captions(table: Table, labels: tuple[str, ...]) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
+    """The caption column, with the label standing in for an empty cell, and a note where it did."""
+    cells = table.columns.get("caption", ())
+    if not any(cells):
+        return None, ()
+    empty = cells.count("")
+    notes = (f"{table.path}: {empty} of {len(cells)} captions are empty; the label stands in.",) if empty else ()
+    return tuple(clean_text(cell) or label for cell, label in zip(cells, labels, strict=True)), notes
+
+
+def split_name(text: str) -> str | None:
+    name = text.strip().casefold()
+    return name if name in ("train", "val", "test") else _SPLITS.get(name)
+
+
+def create_trials(folder: PathLike, shape: tuple[int, ...], dtype: Any = np.float32) -> np.memmap:
+    """Make the folder and its trials.npy, and return the array for the caller to fill."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    return np.lib.format.open_memmap(Path(folder) / "trials.npy", mode="w+", dtype=dtype, shape=shape)
+
+
+def write_description(folder: PathLike, dataset: Dataset, note: str | None = None) -> None:
+    """Write trials.csv and dataset.json. Pictures lie inside the folder, or are given relative to it.
+
+    `note` is a caveat that every later reading of the folder repeats.
+    """
+    folder = Path(folder)
+    images = dataset.images and [
+        (image.relative_to(folder) if image.is_absolute() or image.is_relative_to(folder) else image).as_posix()
+        for image in dataset.images
+    ]
+    cells = (dataset.labels, dataset.captions, images, dataset.runs, dataset.subjects, dataset.splits)
+    columns = {name: column for name, column in zip(("label", *OPTIONAL_COLUMNS), cells, strict=True) if column}
+    with (folder / "trials.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        write_table(file, list(columns), zip(*columns.values(), strict=True))
+    description = {fact: getattr(dataset.trials, fact) for fact in _FACTS} | {
+        "simulated": dataset.simulated or None,
+        "repetitions": dataset.repetitions if dataset.repetitions > 1 else None,
+        "note": note,
+    }
+    stated = {key: value for key, value in description.items() if value is not None}
+    (folder / "dataset.json").write_text(json.dumps(stated, indent=2) + "\n", encoding="utf-8")
+
+
+def write_folder(folder: PathLike, dataset: Dataset) -> None:
+    """Write a dataset whose trials are at hand."""
+    create_trials(folder, dataset.trials.data.shape, dataset.trials.data.dtype)[:] = dataset.trials.data
+    write_description(folder, dataset)
+
+
+def _read_trials(folder: Path) -> tuple[Trials, dict[str, Any]]:
+    if not (folder / "trials.npy").is_file():
+        raise InputError(f"{folder} is not a dataset folder: it has no trials.npy. For recordings, name the files.")
+    description, path = {}, folder / "dataset.json"
+    if path.exists():
+        with reading(path, "JSON"):
+            description = json.loads(read_text(path))
+        if not isinstance(description, dict):
+            raise InputError(f'{path} must hold one object, such as {{"sfreq": 250}}.')
+        description = {key.casefold(): value for key, value in description.items()}
+    facts = {fact: description.get(fact) for fact in _FACTS}
+    return described_trials(read_npy(folder / "trials.npy"), str(folder), **facts), description

@@ -1,0 +1,105 @@
+"""Telling what a source is, and opening it as trials or as a continuous recording."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eegcodec.dataset import Dataset, Trials
+from eegcodec.readers.checks import described_trials, reading
+from eegcodec.readers.folder import read_folder, read_folder_trials, read_npy
+from eegcodec.readers.variables import dataset_from_variables, to_array, unlabelled
+from eidformat.errors import InputError
+
+if TYPE_CHECKING:
+    from mne.io import BaseRaw
+
+TRIAL_SUFFIXES = (".npy", ".npz", ".pt", ".pth")
+EITHER_SUFFIXES = (".fif", ".fif.gz", ".set", ".mat")  # only the content tells trials from a recording
+RECORDING_SUFFIXES = (
+    *(".edf", ".bdf", ".gdf", ".vhdr", ".ahdr", ".vmrk", ".eeg", ".cnt", ".mff", ".raw", ".egi"),
+    *(".cdt", ".nedf", ".nxe", ".lay", ".xdf", ".xdfz", ".xdf.gz", ".csv", ".tsv", ".txt"),
+)
+
+
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def mne_kind(source: object) -> str | None:
+    """`BaseRaw`, `BaseEpochs` or `Evoked` for such an object, found without importing MNE."""
+    names = (kind.__name__ for kind in type(source).__mro__ if kind.__module__.startswith("mne."))
+    return next((name for name in names if name in ("BaseRaw", "BaseEpochs", "Evoked")), None)
+
+
+def suffix_of(path: Path) -> str:
+    return "".join(path.suffixes[-2:]).casefold() if path.suffix.casefold() == ".gz" else path.suffix.casefold()
+
+
+def is_recording(source: Any) -> bool:
+    """Whether a source is continuous data, as opposed to trials."""
+    if not is_path(source):
+        return mne_kind(source) == "BaseRaw"
+    path = Path(source)
+    if suffix_of(path) in EITHER_SUFFIXES:
+        return not isinstance(open_source(path), Dataset)
+    return suffix_of(path) in RECORDING_SUFFIXES and not _dataset_folder(path)
+
+
+def open_source(source: Any, labels: bool = True, pictures: bool = True) -> "Dataset | BaseRaw":
+    """Trials as a Dataset, whose labels are empty where the source has none, or a recording."""
+    if is_path(source):
+        return _open_path(Path(source), labels, pictures)
+    if isinstance(source, Dataset) or mne_kind(source) == "BaseRaw":
+        return source
+    if isinstance(source, Trials):
+        return unlabelled(source)
+    if mne_kind(source):
+        from eegcodec.readers.epochs import dataset_from_epochs
+
+        return dataset_from_epochs(source, "the epochs")
+    return _from_object(source, "the input")
+
+
+def _dataset_folder(path: Path) -> Path | None:
+    if path.is_dir():
+        return None if suffix_of(path) == ".mff" else path
+    beside = [path.with_name(name).is_file() for name in ("trials.npy", "trials.csv", "dataset.json")]
+    return path.parent if path.name in ("trials.npy", "trials.csv") and beside[0] and any(beside[1:]) else None
+
+
+def _open_path(path: Path, labels: bool, pictures: bool) -> "Dataset | BaseRaw":
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if folder := _dataset_folder(path):
+        if labels and (path.is_dir() or (folder / "trials.csv").exists()):
+            return read_folder(folder, pictures)
+        return unlabelled(read_folder_trials(folder))
+    suffix = suffix_of(path)
+    if suffix == ".npy":
+        return _from_object(read_npy(path), str(path))
+    if suffix == ".npz":
+        with path.open("rb") as file, reading(path, "a NumPy archive (pickled objects are never loaded)"):
+            if file.peek(2)[:2] != b"PK":
+                raise ValueError("it is not a zip file")
+            return _from_object(dict(np.load(file, allow_pickle=False)), str(path))
+    if suffix in TRIAL_SUFFIXES:
+        from eegcodec.readers.pickles import load_torch
+
+        return _from_object(load_torch(path), str(path))
+    if suffix not in EITHER_SUFFIXES + RECORDING_SUFFIXES:
+        raise InputError(
+            f"Cannot tell the format of {path} from its name. Give a dataset folder, or a file ending in "
+            f"{', '.join(TRIAL_SUFFIXES + EITHER_SUFFIXES + RECORDING_SUFFIXES)}."
+        )
+    from eegcodec.readers.recording import open_file
+
+    return open_file(path)
+
+
+def _from_object(value: Any, name: str) -> Dataset:
+    if isinstance(value, Mapping):
+        return dataset_from_variables(value, name)
+    return unlabelled(described_trials(to_array(value, name), name))

@@ -1,0 +1,201 @@
+"""Tables as spreadsheets save them. Every cell stays text, so `NA`, `1` and `01` are three labels."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PureWindowsPath
+from typing import TextIO
+
+from eegcodec.files import PathLike
+from eidformat.errors import InputError
+
+DELIMITERS = ",;\t|"
+HEADER_WITHIN = 50  # rows
+_FORMULA = re.compile(r"(?![-+]?\d*\.?\d+(e[-+]?\d+)?\Z)'*\s*[-=+@]")
+
+Row = tuple[int, list[str]]  # line number and cells
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that were asked for and found, and the line on which each row ends."""
+
+    path: Path
+    columns: dict[str, tuple[str, ...]]
+    lines: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.columns
+
+    def error(self, row: int, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def text(self, column: str) -> tuple[str, ...]:
+        """A column that must be filled in every row."""
+        cells = self.columns[column]
+        if "" in cells:
+            raise self.error(cells.index(""), f"the {column} is empty. Fill it in.")
+        return tuple(map(clean_text, cells))
+
+    def optional(self, column: str) -> tuple[str, ...] | None:
+        """A column that is filled in every row, or None where it is absent or wholly empty."""
+        return self.text(column) if any(self.columns.get(column, ())) else None
+
+    def numbers(self, column: str) -> list[float]:
+        """A column of numbers, with a decimal point or a decimal comma throughout."""
+        cells = self.text(column)
+        mark = "." if any("." in cell for cell in cells) else ","
+        numbers = []
+        for row, cell in enumerate(cells):
+            try:
+                numbers.append(float(cell.replace(mark, ".").replace("−", "-")))
+            except ValueError:
+                numbers.append(math.nan)
+            if not math.isfinite(numbers[-1]):
+                raise self.error(row, f"the {column} {cell!r} is not a plain number such as 1234.5.")
+        return numbers
+
+    def pictures(self, column: str) -> tuple[Path, ...] | None:
+        """A column of files inside the table's folder, or None where it is absent or wholly empty."""
+        if self.optional(column) is None:
+            return None
+        found: dict[str, Path] = {}
+        for row, cell in enumerate(self.columns[column]):
+            if cell not in found:
+                found[cell] = self._picture(row, cell)
+        return tuple(found[cell] for cell in self.columns[column])
+
+    def _picture(self, row: int, cell: str) -> Path:
+        written = PureWindowsPath(cell)  # takes both kinds of slash
+        if written.anchor or ".." in written.parts:
+            raise self.error(
+                row,
+                f"the picture {cell} is not a relative path inside {self.path.parent}. "
+                "Copy or link the pictures there, and write paths such as images/dog.jpg.",
+            )
+        # macOS and Windows spell the same accent with different code points.
+        spellings = [written.as_posix()] + [unicodedata.normalize(form, written.as_posix()) for form in ("NFC", "NFD")]
+        for spelling in spellings:
+            if (self.path.parent / spelling).is_file():
+                return self.path.parent / spelling
+        raise self.error(row, f"the picture {self.path.parent / spellings[0]} does not exist.")
+
+
+def clean_text(text: str) -> str:
+    """One spelling for text that looks the same: composed accents, single spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def read_text(path: PathLike) -> str:
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f'{path}, line {line}: this is not UTF-8 text. Save the file as "CSV UTF-8".') from None
+    if "\0" in text:
+        raise InputError(f'{path} holds zero bytes, so it is not UTF-8 text. Save the file as "CSV UTF-8".')
+    return text
+
+
+def read_table(path: PathLike, one_of: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    """Read the named columns, of which at least one of `one_of` must exist. Names are lower case and singular."""
+    path, text = Path(path), read_text(path)
+    wanted = (*one_of, *optional)
+    found = _find_header(text, one_of, wanted)
+    if found is None:
+        first = text.strip().partition("\n")[0][:80]
+        raise InputError(
+            f"{path} needs a header row with a column named {' or '.join(one_of)}; "
+            + (f"it begins with {first!r}." if first else "it is empty.")
+        )
+    delimiter, header_line, header = found
+    names = [_column_name(cell, wanted) for cell in header]
+    if twice := [name for name in wanted if names.count(name) > 1]:
+        raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}. Rename or remove one.")
+    rows = []
+    for line, cells in _rows(text, delimiter, path):
+        if line <= header_line or (cells == header and len(header) > 1):
+            continue
+        if len(cells) > len(header):
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} cells under {len(header)} column names. "
+                f"Name every column, and put double quotes around text that contains {delimiter!r}."
+            )
+        rows.append((line, cells + [""] * (len(header) - len(cells))))
+    if not rows:
+        raise InputError(f"{path} has a header but no rows.")
+    columns = {name: tuple(_unescape(cells[at]) for _, cells in rows) for at, name in enumerate(names) if name}
+    return Table(path, columns, tuple(line for line, _ in rows))
+
+
+def read_labels(path: PathLike) -> tuple[str, ...]:
+    """The distinct labels of a table with a `label` column, or of a list with one on each line."""
+    text = read_text(path)
+    if _find_header(text, ("label",), ("label",)):
+        labels = read_table(path, ("label",)).text("label")
+    else:
+        labels = tuple(clean_text(_unescape(cells[0])) for _, cells in _rows(text, "\0", Path(path)))
+    if not labels:
+        raise InputError(f"{path} is empty; it needs one label on each line.")
+    return tuple(dict.fromkeys(labels))
+
+
+def write_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe, which `read_table` removes."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([_escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+
+
+def _escape(cell: str) -> str:
+    cell = cell.replace("\r", " ")
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def _unescape(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
+
+
+def _column_name(cell: str, wanted: Sequence[str]) -> str | None:
+    name = re.sub(r"[\s-]+", "_", re.sub(r"\s*[(\[](s|sec|seconds)[)\]]$", "", cell.casefold()))
+    return next((known for known in wanted if name in (known, known + "s")), None)
+
+
+def _rows(text: str, delimiter: str, path: Path | None = None) -> Iterator[Row]:
+    """Rows that are not blank, without trailing empty cells. With a path, broken quoting is an error."""
+    lines = (line.rstrip(" \n") + "\n" for line in io.StringIO(text))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=path is not None)
+    line = 0
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            line = reader.line_num
+            if cells:
+                yield line, cells
+    except csv.Error as error:
+        if path:
+            raise InputError(f"{path}, line {line + 1}: a double quote is unmatched or misplaced ({error}).") from None
+
+
+def _find_header(text: str, one_of: Sequence[str], wanted: Sequence[str]) -> tuple[str, int, list[str]] | None:
+    """The delimiter, line and cells of the row that names the most wanted columns."""
+    best, best_score = None, (0, 0, False)
+    for delimiter in DELIMITERS:
+        for line, cells in islice(_rows(text, delimiter), HEADER_WITHIN):
+            names = {_column_name(cell, wanted) for cell in cells} - {None}
+            if names.intersection(one_of):
+                # A table of one column shows no delimiter, so one that occurs in no cell is best.
+                score = (len(names), len(cells), delimiter not in text)
+                if score > best_score:
+                    best, best_score = (delimiter, line, cells), score
+    return best
