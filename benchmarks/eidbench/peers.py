@@ -1,0 +1,144 @@
+"""The compressors that we compare against, called in a worker process: some crash on short axes."""
+
+import io
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import numpy as np
+from joblib.externals.loky import get_reusable_executor
+
+LOSSY = ("sz3", "zfp")
+LOSSLESS = ("flac", "pcodec")
+PACKAGES = {"sz3": "pysz", "zfp": "zfpy", "flac": "soundfile", "pcodec": "pcodec"}
+
+_ALGORITHMS = {
+    "sz3": ("INTERP_LORENZO", "LORENZO_REG", "INTERP", "NOPRED"),
+    "zfp": ("accuracy",),
+    "flac": ("best",),
+    "pcodec": ("best",),
+}
+
+_Decompress = Callable[[], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One way to call a peer. An empty `algorithm` is the peer's default.
+
+    `layout` is how the array, whose last axis is time, is handed over: `given`, `transposed` (last two axes swapped),
+    `rows` (all axes but time merged) or `flat` (one axis).
+    """
+
+    peer: str
+    algorithm: str = ""
+    layout: str = "given"
+
+
+@dataclass(frozen=True)
+class RoundTrip:
+    """Bytes written, what they decode to (in the shape and type of the input), and CPU seconds on one thread."""
+
+    setting: Setting
+    size: int
+    decoded: np.ndarray
+    encode_seconds: float
+    decode_seconds: float
+
+
+def installed(peer: str) -> bool:
+    return find_spec(PACKAGES[peer]) is not None
+
+
+def settings(peer: str, ndim: int) -> list[Setting]:
+    """Every algorithm and layout worth trying on arrays with `ndim` axes, the default first."""
+    lossy_layouts = ["given"] + ["transposed", "flat"] * (ndim > 1) + ["rows"] * (ndim > 2)
+    layouts = lossy_layouts if peer in LOSSY else ["rows"]
+    return [Setting(peer, algorithm, layout) for algorithm in _ALGORITHMS[peer] for layout in layouts]
+
+
+def round_trip(setting: Setting, data: np.ndarray, bound: float = 0.0, each: bool = False) -> RoundTrip | None:
+    """Compress at an absolute error bound and decompress; None where the peer crashes or refuses the array.
+
+    With `each`, every entry of the first axis (a trial) is compressed in a call of its own, and sizes are summed.
+    SZ3 and ZFP take float32 or float64; FLAC takes integers of up to 24 bits.
+    """
+    try:
+        return get_reusable_executor(max_workers=1).submit(_round_trip, setting, data, bound, each).result()
+    except (BrokenExecutor, RuntimeError, ValueError):
+        return None
+
+
+def smallest(peer: str, data: np.ndarray, bound: float = 0.0, each: bool = False) -> RoundTrip | None:
+    """The smallest result over all of a peer's settings; None where every one fails."""
+    trips = (round_trip(setting, data, bound, each) for setting in settings(peer, data.ndim - each))
+    return min(filter(None, trips), key=lambda trip: trip.size, default=None)
+
+
+def _round_trip(setting: Setting, data: np.ndarray, bound: float, each: bool) -> RoundTrip:
+    compress = {"sz3": _sz3, "zfp": _zfp, "flac": _flac, "pcodec": _pcodec}[setting.peer]
+    __import__(PACKAGES[setting.peer])
+    decoded = np.empty(data.shape, data.dtype)
+    size, encode_seconds, decode_seconds = 0, 0.0, 0.0
+    for source, target in zip(data, decoded, strict=True) if each else [(data, decoded)]:
+        if setting.layout == "transposed":
+            source, target = source.swapaxes(-1, -2), target.swapaxes(-1, -2)
+        shape = {"flat": (-1,), "rows": (-1, source.shape[-1])}.get(setting.layout, source.shape)
+        arranged = np.array(source, order="C").reshape(shape)
+        started = time.process_time()
+        written, decompress = compress(arranged, bound, setting.algorithm)
+        compressed = time.process_time()
+        restored = decompress()
+        decode_seconds += time.process_time() - compressed
+        encode_seconds += compressed - started
+        target[...] = restored.reshape(target.shape)
+        size += written
+    return RoundTrip(setting, size, decoded, encode_seconds, decode_seconds)
+
+
+def _sz3(data: np.ndarray, bound: float, algorithm: str) -> tuple[int, _Decompress]:
+    from pysz import sz, szAlgorithm, szConfig, szErrorBoundMode
+
+    config = szConfig()
+    config.errorBoundMode = szErrorBoundMode.ABS
+    config.absErrorBound = bound
+    if algorithm:
+        config.cmprAlgo = getattr(szAlgorithm, algorithm)
+    stream, _ = sz.compress(data, config)
+    return len(stream), lambda: sz.decompress(stream, data.dtype, data.shape)[0]
+
+
+def _zfp(data: np.ndarray, bound: float, algorithm: str) -> tuple[int, _Decompress]:
+    import zfpy
+
+    stream = zfpy.compress_numpy(data, tolerance=bound)
+    return len(stream), lambda: zfpy.decompress_numpy(stream)
+
+
+def _flac(data: np.ndarray, bound: float, algorithm: str) -> tuple[int, _Decompress]:
+    """One mono stream a channel: FLAC holds at most eight channels, and predicts across only two."""
+    import soundfile
+
+    bits = next((bits for bits in (16, 24) if -(1 << bits - 1) <= data.min() and data.max() < 1 << bits - 1), None)
+    if data.dtype.kind not in "iu" or bits is None:
+        raise ValueError("FLAC holds integers of up to 24 bits.")
+    streams = []
+    for row in data.astype(np.int32) << 32 - bits:
+        stream = io.BytesIO()
+        soundfile.write(stream, row, 44100, f"PCM_{bits}", format="FLAC", compression_level=1.0)
+        streams.append(stream.getvalue())
+
+    def decompress() -> np.ndarray:
+        return np.stack([soundfile.read(io.BytesIO(stream), dtype="int32")[0] for stream in streams]) >> 32 - bits
+
+    return sum(map(len, streams)), decompress
+
+
+def _pcodec(data: np.ndarray, bound: float, algorithm: str) -> tuple[int, _Decompress]:
+    """One stream a channel, as pcodec's authors advise for columns with different distributions."""
+    from pcodec import ChunkConfig, standalone
+
+    streams = [standalone.simple_compress(row, ChunkConfig(compression_level=12)) for row in data]
+    return sum(map(len, streams)), lambda: np.stack([standalone.simple_decompress(stream) for stream in streams])
