@@ -1,7 +1,6 @@
 """Tables as spreadsheets save them. Every cell stays text, so `NA`, `1` and `01` are three labels."""
 
 import csv
-import io
 import math
 import re
 import unicodedata
@@ -49,19 +48,25 @@ class Table:
         """A column that is filled in every row, or None where it is absent or wholly empty."""
         return self.text(column) if any(self.columns.get(column, ())) else None
 
-    def numbers(self, column: str) -> list[float]:
-        """A column of numbers, with a decimal point or a decimal comma throughout."""
-        cells = self.text(column)
+    def select(self, rows: Sequence[int]) -> "Table":
+        columns = {name: tuple(cells[row] for row in rows) for name, cells in self.columns.items()}
+        return Table(self.path, columns, tuple(self.lines[row] for row in rows))
+
+    def numbers(self, column: str, gaps: bool = False) -> list[float]:
+        """A column of numbers, with decimal points or decimal commas throughout. `gaps` allows blanks and NaN."""
+        cells = self.columns[column]
         mark = "." if any("." in cell for cell in cells) else ","
         numbers = []
         for row, cell in enumerate(cells):
             try:
-                numbers.append(float(cell.replace(mark, ".").replace("−", "-")))
+                numbers.append(float(cell.replace(mark, ".").replace("−", "-") or "nan"))
             except ValueError:
-                numbers.append(math.nan)
-            if not math.isfinite(numbers[-1]):
-                raise self.error(row, f"the {column} {cell!r} is not a plain number such as 1234.5.")
-        return numbers
+                break
+            if not (gaps or math.isfinite(numbers[row])):
+                break
+        else:
+            return numbers
+        raise self.error(row, f"the {column} {cell!r} is not a plain number such as 1234.5.")
 
     def pictures(self, column: str) -> tuple[Path, ...] | None:
         """A column of files inside the table's folder, or None where it is absent or wholly empty."""
@@ -121,7 +126,7 @@ def read_table(path: PathLike, one_of: Sequence[str], optional: Sequence[str] = 
     if twice := [name for name in wanted if names.count(name) > 1]:
         raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}. Rename or remove one.")
     rows = []
-    for line, cells in _rows(text, delimiter, path):
+    for line, cells in split_rows(text, delimiter, path):
         if line <= header_line or (cells == header and len(header) > 1):
             continue
         if len(cells) > len(header):
@@ -142,7 +147,7 @@ def read_labels(path: PathLike) -> tuple[str, ...]:
     if _find_header(text, ("label",), ("label",)):
         labels = read_table(path, ("label",)).text("label")
     else:
-        labels = tuple(clean_text(_unescape(cells[0])) for _, cells in _rows(text, "\0", Path(path)))
+        labels = tuple(clean_text(_unescape(cells[0])) for _, cells in split_rows(text, "\0", Path(path)))
     if not labels:
         raise InputError(f"{path} is empty; it needs one label on each line.")
     return tuple(dict.fromkeys(labels))
@@ -169,9 +174,9 @@ def _column_name(cell: str, wanted: Sequence[str]) -> str | None:
     return next((known for known in wanted if name in (known, known + "s")), None)
 
 
-def _rows(text: str, delimiter: str, path: Path | None = None) -> Iterator[Row]:
+def split_rows(text: str, delimiter: str, path: Path | None = None) -> Iterator[Row]:
     """Rows that are not blank, without trailing empty cells. With a path, broken quoting is an error."""
-    lines = (line.rstrip(" \n") + "\n" for line in io.StringIO(text))
+    lines = (line[0].rstrip(" \n") + "\n" for line in re.finditer(r".*\n|.+", text))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=path is not None)
     line = 0
     try:
@@ -191,7 +196,7 @@ def _find_header(text: str, one_of: Sequence[str], wanted: Sequence[str]) -> tup
     """The delimiter, line and cells of the row that names the most wanted columns."""
     best, best_score = None, (0, 0, False)
     for delimiter in DELIMITERS:
-        for line, cells in islice(_rows(text, delimiter), HEADER_WITHIN):
+        for line, cells in islice(split_rows(text, delimiter), HEADER_WITHIN):
             names = {_column_name(cell, wanted) for cell in cells} - {None}
             if names.intersection(one_of):
                 # A table of one column shows no delimiter, so one that occurs in no cell is best.
