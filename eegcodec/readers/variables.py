@@ -35,7 +35,7 @@ def unlabelled(trials: Trials) -> Dataset:
 def to_array(value: Any, name: str) -> np.ndarray:
     """An array from an array, a torch tensor, or lists of either."""
     if isinstance(value, np.ma.MaskedArray):
-        return value.astype(float).filled(np.nan) if np.ma.is_masked(value) else value.data
+        return np.ma.filled(value.astype(float), np.nan) if np.ma.is_masked(value) else value.data
     if hasattr(value, "detach"):
         value = value.detach().cpu()
         return (value.float() if "bfloat" in str(value.dtype) else value).numpy()

@@ -1,0 +1,153 @@
+"""THINGS-EEG2 (Gifford et al. 2022), in its official preprocessed form or the common 250 Hz one."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from eegcodec.dataset import Dataset, Trials
+from eegcodec.files import PathLike, atomic_path
+from eegcodec.importers.pictures import Imported, gather_pictures
+from eegcodec.readers.checks import listing, reading
+from eegcodec.readers.folder import create_trials, write_description
+from eegcodec.readers.pickles import load_pickle
+from eegcodec.readers.variables import texts
+from eidformat.errors import InputError
+
+PARTS = {"train": "training", "test": "test"}  # our name for a split, and the dataset's
+METADATA = "image_metadata.npy"
+
+Picture = tuple[str, ...]  # folder, concept, file
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """What every subject's file of one split must agree on."""
+
+    shape: tuple[int, ...]  # pictures × repetitions × channels × samples
+    sfreq: float
+    tmin: float
+    channels: tuple[str, ...]
+
+
+def import_things_eeg2(
+    source: PathLike,
+    output: PathLike,
+    *,
+    subjects: Sequence[int] = (),
+    images: PathLike | None = None,
+    metadata: PathLike | None = None,
+    average: bool = False,
+    link: bool = False,
+    force: bool = False,
+) -> Imported:
+    """Write a dataset folder from the folder that holds sub-01, sub-02, …, or from one of those.
+
+    Each repetition is a trial; with `average`, the mean of a picture's repetitions is.
+    """
+    with atomic_path(output, force) as folder:
+        people = _find_subjects(Path(source), subjects)
+        root = next(iter(people.values())).absolute().parent
+        places = [Path(images) / METADATA] if images else []
+        shown = _read_metadata([Path(metadata)] if metadata else [*places, root / METADATA, root.parent / METADATA])
+        every = [picture for pictures in shown.values() for picture in pictures]
+        placed, notes = gather_pictures(every, Path(images) if images else None, folder, link)
+        kept = {split: [at for at, each in enumerate(shown[split]) if not placed or each in placed] for split in PARTS}
+
+        data: np.memmap | None = None
+        expected: dict[str, _Layout] = {}
+        rows: list[tuple[str, str, Picture]] = []
+        for subject, path in people.items():
+            eeg, layouts = {}, {}  # frees the last subject's arrays before the next are read
+            for split in PARTS:
+                eeg[split], layouts[split] = _read_eeg(path / _file_name(split), len(shown[split]))
+            expected = expected or layouts
+            if layouts != expected or len({(x.shape[2:], x.sfreq, x.tmin, x.channels) for x in layouts.values()}) > 1:
+                raise InputError(f"The files in {path} differ in shape, times or channels from the others.")
+            repeats = {split: 1 if average else layouts[split].shape[1] for split in PARTS}
+            if data is None:
+                count = len(people) * sum(len(kept[split]) * repeats[split] for split in PARTS)
+                data = create_trials(folder, (count, *layouts["test"].shape[2:]))
+            for split in PARTS:
+                for at in kept[split]:
+                    stop = len(rows) + repeats[split]
+                    data[len(rows) : stop] = eeg[split][at].mean(0, dtype=np.float64) if average else eeg[split][at]
+                    rows += [(str(subject), split, shown[split][at])] * repeats[split]
+        assert data is not None  # there is at least one subject
+        data.flush()
+
+        test = expected["test"]
+        dataset = Dataset(
+            Trials(data, sfreq=test.sfreq, tmin=test.tmin, channels=test.channels),
+            labels=tuple(re.sub(r"^\d+_", "", picture[1]).replace("_", " ") for _, _, picture in rows),
+            images=tuple(placed[picture] for _, _, picture in rows) if placed else None,
+            subjects=tuple(subject for subject, _, _ in rows),
+            splits=tuple(split for _, split, _ in rows),
+            repetitions=test.shape[1] if average else 1,
+        )
+        write_description(folder, dataset)
+        if average:
+            seen = expected["train"].shape[1]
+            notes.append(f"A training trial is the mean of {seen} repetitions, and a test trial of {test.shape[1]}.")
+        else:
+            notes.append("Each repetition is a trial. Published figures average the test repetitions: see --average.")
+        notes.append("The test concepts are not among the training ones; decode them with --labels or --gallery.")
+        return Imported(data.shape, Counter(dataset.splits), tuple(notes))
+
+
+def _file_name(split: str) -> str:
+    return f"preprocessed_eeg_{PARTS[split]}.npy"
+
+
+def _find_subjects(source: Path, wanted: Sequence[int]) -> dict[int, Path]:
+    found = {
+        int(number[1]): path
+        for path in (source, *sorted(source.glob("sub-*")))
+        if (number := re.fullmatch(r"sub-(\d+)", path.resolve().name if path == source else path.name))
+        and path.is_dir()
+    }
+    if not found:
+        raise InputError(f"{source} holds no folder such as sub-01 with {_file_name('train')} in it.")
+    if missing := [subject for subject in wanted if subject not in found]:
+        raise InputError(f"{source} has no subject {listing(missing)}; it has {listing(found)}.")
+    chosen = {subject: path for subject, path in found.items() if not wanted or subject in wanted}
+    for file in (path / _file_name(split) for path in chosen.values() for split in PARTS):
+        if not file.is_file():
+            raise InputError(f"{file} does not exist.")
+    return chosen
+
+
+def _read_metadata(candidates: list[Path]) -> dict[str, list[Picture]]:
+    """The pictures of each split, in the order of the rows of EEG."""
+    path = next((path for path in candidates if path.is_file()), None)
+    if path is None:
+        raise InputError(
+            f"{candidates[0]} does not exist. It comes with the dataset's image set and gives the labels; "
+            "give its path with --metadata."
+        )
+    with reading(path, "THINGS-EEG2's image metadata"):
+        content = load_pickle(path)
+        return {
+            split: [
+                (f"{part}_images", str(concept), str(file))
+                for concept, file in zip(content[f"{split}_img_concepts"], content[f"{split}_img_files"], strict=True)
+            ]
+            for split, part in PARTS.items()
+        }
+
+
+def _read_eeg(path: Path, pictures: int) -> tuple[np.ndarray, _Layout]:
+    with reading(path, "THINGS-EEG2's preprocessed EEG"):
+        content = load_pickle(path)
+        eeg, times = np.asarray(content["preprocessed_eeg_data"]), np.asarray(content["times"], float)
+        channels = texts(content["ch_names"])
+        if eeg.ndim != 4 or eeg.dtype.kind != "f" or eeg.shape[0] != pictures or not eeg.size:
+            raise ValueError(f"its shape is {eeg.shape}, not {pictures} pictures × repetitions × channels × samples")
+        if eeg.shape[2] != len(channels) or eeg.shape[3] > len(times):
+            raise ValueError(f"its shape is {eeg.shape}, but it lists {len(channels)} channels and {len(times)} times")
+        sfreq = round(float((len(times) - 1) / (times[-1] - times[0])), 3)
+        # The 250 Hz files cut the baseline from the data but not from the times.
+        return eeg, _Layout(eeg.shape, sfreq, round(float(times[-eeg.shape[3]]), 6) + 0.0, channels)
