@@ -45,7 +45,7 @@ events_option = click.option(
 )
 
 _SETTINGS: dict[str, tuple[Any, str, str]] = {
-    "band": (Numbers("1,40", pair=True), "LOW,HIGH", "Causal band-pass in Hz; none opens a side.  [default: 1,40]"),
+    "band": (Numbers("1,30", pair=True), "LOW,HIGH", "Causal band-pass in Hz; none opens a side.  [default: 1,30]"),
     "notch": (Numbers("50,100", pair=False), "HZ,...", "Mains frequencies to remove, or none.  [default: 50,60]"),
     "reference": (_reference, "NAME,...", "none, average, or channels whose mean is subtracted.  [default: none]"),
     "bad": (_names, "NAME,...", "Channels to leave out."),

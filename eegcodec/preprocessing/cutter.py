@@ -61,6 +61,7 @@ class Cutter:
                 f"{MAX_BUFFER:,} values in memory. Choose fewer channels or a shorter window."
             )
         self._weights = interpolator(positions, reach) if reach else None
+        self._stride = int(positions[1] - positions[0])
         self._filter = CausalFilter(settings, sfreq, len(self._rows))
         self._ring = np.empty((len(self._rows), self._span + self._step))
         self._segments = np.empty(self._ring.shape[1], np.int64)  # breaks before each sample in the ring
@@ -150,6 +151,5 @@ class Cutter:
         window, references = window[: self._kept], window[self._kept :]
         if self.settings.reference != "none":
             window = window - (references if len(references) else window).mean(0)
-        if self._weights is not None:
-            window = (self._weights @ window.T).T
+        window = window[:, :: self._stride] if self._weights is None else (self._weights @ window.T).T
         return np.ascontiguousarray(window, np.float32)

@@ -67,10 +67,12 @@ class CausalFilter:
 def window_reach(settings: Preprocessing, sfreq: float) -> tuple[np.ndarray, int]:
     """Where a trial's samples fall, in input samples from the event, and how many neighbours each needs on a side."""
     ratio = sfreq / (settings.rate or sfreq)
-    if abs(ratio - 1) < 1e-9:
-        return round(settings.window[0] * sfreq) + np.arange(settings.samples, dtype=float), 0
-    start = round(settings.window[0] * sfreq / ratio)
-    return (start + np.arange(settings.samples)) * ratio, int(np.ceil(LOBES * max(ratio, 1)))
+    steps = round(settings.window[0] * (settings.rate or sfreq)) + np.arange(settings.samples)
+    # A low-pass two octaves under half the new rate stops aliasing by itself, so a trial need not wait for neighbours.
+    smooth = (settings.band[1] or sfreq) <= sfreq / ratio / 8
+    if abs(ratio - round(ratio)) < 1e-9 and (round(ratio) == 1 or (smooth and ratio > 1)):
+        return steps * round(ratio), 0
+    return steps * ratio, int(np.ceil(LOBES * max(ratio, 1)))
 
 
 def interpolator(positions: np.ndarray, reach: int) -> sparse.csr_array:

@@ -20,7 +20,7 @@ MAX_NOTCHES = 16
 class Preprocessing:
     """Frequencies are in Hz, times in seconds. What is left None is settled by the first training recording."""
 
-    band: tuple[float | None, float | None] = (1.0, 40.0)  # None leaves that side open
+    band: tuple[float | None, float | None] = (1.0, 30.0)  # None leaves that side open
     notch: tuple[float, ...] = (50.0, 60.0)
     reference: str | tuple[str, ...] = "none"  # "none", "average", or channels whose mean is subtracted
     bad: tuple[str, ...] = ()

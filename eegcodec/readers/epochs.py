@@ -34,6 +34,7 @@ def dataset_from_epochs(epochs: Any, name: str) -> Dataset:
         if column in getattr(epochs.metadata, "columns", ()):
             columns[column + "s"] = texts(epochs.metadata[column].to_numpy())
     # Event samples count at the rate of the recording, even after decimation.
-    onsets = epochs.events[:, 0] / float(getattr(epochs, "_raw_sfreq", None) or epochs.info["sfreq"])
-    made_up = np.all(np.diff(epochs.events[:, 0]) <= 1)  # EpochsArray numbers its events 0, 1, 2, …
+    onsets = epochs.events[:, 0] / np.ravel(getattr(epochs, "_raw_sfreq", epochs.info["sfreq"]))[0]
+    # EpochsArray numbers its events 0, 1, 2, …, and EEGLAB counts samples as if the epochs lay end to end.
+    made_up = np.all(np.diff(epochs.events[:, 0]) <= 1) or type(epochs).__name__ == "EpochsEEGLAB"
     return Dataset(replace(trials, onsets=None if made_up else onsets), **columns)

@@ -41,7 +41,7 @@ def read_text_recording(path: Path) -> mne.io.BaseRaw:
     blocks, markers, total = [], list[tuple[float, str]](), 0
     before = dict.fromkeys(triggers, "")
     needed = max(header.index(name) for name in numeric if name) + 1
-    for table in _batches(rows, header, needed, not text.endswith("\n"), path, notes):
+    for table in _batches(rows, header, needed, text[-1] not in "\n" + DELIMITERS, path, notes):
         blocks.append(np.array([table.numbers(name, gaps=name != clock) for name in numeric if name]))
         for name in triggers:
             for row, cell in enumerate(table.columns[name], total):
