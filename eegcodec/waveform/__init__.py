@@ -1,0 +1,19 @@
+"""The WFL slice: any array or recording, lossless or within an error bound, with no model.
+
+Numba is imported when the first tile is coded, and MNE when a recording needs it.
+"""
+
+from eegcodec.waveform.decoder import decode_signal, describe_signal, verify_signal, write_signal
+from eegcodec.waveform.encoder import encode_signal, signal_file
+from eegcodec.waveform.fidelity import EFFORTS, Fidelity
+
+__all__ = [
+    "EFFORTS",
+    "Fidelity",
+    "decode_signal",
+    "describe_signal",
+    "encode_signal",
+    "signal_file",
+    "verify_signal",
+    "write_signal",
+]

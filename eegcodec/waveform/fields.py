@@ -1,0 +1,120 @@
+"""The small fields that descriptors and tiles are made of, to bytes and back."""
+
+import math
+import struct
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from eidformat.errors import FormatError
+from eidformat.varint import pack_varint, read_varint
+
+
+def malformed(what: str) -> FormatError:
+    return FormatError(f"The WFL slice is malformed: {what}.")
+
+
+def pack_real(value: float) -> bytes:
+    """A big-endian float64 without its trailing zero bytes."""
+    return pack_bytes(struct.pack(">d", value).rstrip(b"\0"))
+
+
+def shorten(value: Any, kept_bytes: int) -> np.ndarray:
+    """Round float64 towards zero, to what `pack_real` stores in `kept_bytes`."""
+    return (np.array(value, np.float64).view(np.int64) & -(1 << 64 - 8 * kept_bytes)).view(np.float64)
+
+
+def pack_bytes(data: bytes) -> bytes:
+    return pack_varint(len(data)) + data
+
+
+def pack_blob(data: bytes) -> bytes:
+    """Bytes, deflated where that is shorter."""
+    deflated = zlib.compress(data, wbits=-15) if len(data) > 12 else data
+    if len(deflated) < len(data):
+        return pack_varint(2 * len(deflated) + 1) + deflated
+    return pack_varint(2 * len(data)) + data
+
+
+def pack_runs(values: np.ndarray, pack: Callable[[Any], bytes]) -> bytes:
+    """One value a channel, as runs of equal values."""
+    starts = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist()]
+    ends = [*starts[1:], len(values)]
+    return b"".join(pack_varint(end - at) + pack(values[at].item()) for at, end in zip(starts, ends, strict=True))
+
+
+def pack_array(values: np.ndarray) -> bytes:
+    """All the lowest bytes of an array's little-endian values, then the next ones, and so on, in a blob."""
+    flat = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(-1)
+    return pack_blob(flat.view(np.uint8).reshape(-1, flat.itemsize).T.tobytes())
+
+
+class Cursor:
+    """Reads fields from untrusted bytes. Every size is checked against a limit before anything is made."""
+
+    def __init__(self, data: bytes | memoryview) -> None:
+        self._data = memoryview(data)
+        self._position = 0
+
+    def take(self, count: int) -> memoryview:
+        if count > len(self._data) - self._position:
+            raise malformed("a field runs past the end of its chunk")
+        self._position += count
+        return self._data[self._position - count : self._position]
+
+    def rest(self) -> memoryview:
+        return self.take(len(self._data) - self._position)
+
+    def finish(self) -> None:
+        if self._position != len(self._data):
+            raise malformed("bytes are left over after the last field")
+
+    def integer(self, what: str, limit: int, least: int = 0) -> int:
+        try:
+            value, self._position = read_varint(self._data, self._position)
+        except FormatError:
+            raise malformed(f"{what} is cut short or too long") from None
+        if not least <= value <= limit:
+            raise malformed(f"{what} is {value:,}, outside {least:,} to {limit:,}")
+        return value
+
+    def sized(self) -> memoryview:
+        return self.take(self.integer("a length", len(self._data)))
+
+    def real(self) -> float:
+        stored = bytes(self.take(self.integer("the length of a number", 8)))
+        value: float = struct.unpack(">d", stored.ljust(8, b"\0"))[0]
+        if not math.isfinite(value):
+            raise malformed("a number is not finite")
+        return value
+
+    def blob(self, limit: int) -> bytes:
+        length, deflated = divmod(self.integer("a length", 2 * len(self._data) + 1), 2)
+        data = bytes(self.take(length))
+        if deflated:
+            inflater = zlib.decompressobj(wbits=-15)
+            try:
+                data = inflater.decompress(data, limit + 1)
+            except zlib.error:
+                raise malformed("deflated bytes are invalid") from None
+            if len(data) <= limit and (not inflater.eof or inflater.unused_data):
+                raise malformed("deflated bytes do not end with their field")
+        if len(data) > limit:
+            raise malformed(f"a field is longer than its limit of {limit:,} bytes")
+        return data
+
+    def runs(self, count: int, read: Callable[[], float]) -> np.ndarray:
+        values: list[float] = []
+        while len(values) < count:
+            length = self.integer("a run's length", count - len(values), 1)
+            values += [read()] * length
+        return np.array(values)
+
+    def array(self, count: int, dtype: np.dtype) -> np.ndarray:
+        data = self.blob(count * dtype.itemsize)
+        if len(data) != count * dtype.itemsize:
+            raise malformed("stored values do not fill their place")
+        planes = np.frombuffer(data, np.uint8).reshape(dtype.itemsize, count)
+        return planes.T.copy().reshape(-1).view(dtype.newbyteorder("<")).astype(dtype, copy=False)

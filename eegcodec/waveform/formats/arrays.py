@@ -1,0 +1,141 @@
+"""Bare arrays, .npy and .npz files, and Trials."""
+
+import io
+import math
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eegcodec.dataset import Trials
+from eegcodec.readers.checks import listing, reading
+from eegcodec.readers.folder import read_npy
+from eegcodec.waveform.descriptor import TYPES, Box, Origin
+from eegcodec.waveform.fidelity import Fidelity
+from eegcodec.waveform.fields import malformed
+from eegcodec.waveform.source import Source, array_feed, as_cube
+from eegcodec.waveform.stored import Stored
+from eegcodec.waveform.streaming import MappedOutput
+from eegcodec.waveform.window import Window
+from eidformat.errors import InputError
+
+_MOST_CHANNELS = 1024  # a longer axis is taken for time
+
+
+def from_array(source: Any) -> Source:
+    if np.ma.is_masked(source):
+        raise InputError("The array has masked values, and a mask is not stored. Fill them with NaN first.")
+    with reading("the input", "an array"):
+        array = np.asarray(source)
+    return Source(Origin.ARRAY, [array_feed(array, _time_comes_first(array))])
+
+
+def from_npy(path: Path) -> Source:
+    return from_array(read_npy(path))
+
+
+def from_trials(trials: Trials) -> Source:
+    onsets = None if trials.onsets is None else np.asarray(trials.onsets).tolist()
+    known = {"sfreq": trials.sfreq, "tmin": trials.tmin, "unit": trials.unit, "channels": trials.channels}
+    metadata = {key: value for key, value in (known | {"onsets": onsets}).items() if value is not None}
+    return Source(Origin.TRIALS, [array_feed(trials.data)], metadata)
+
+
+def from_npz(path: Path, fidelity: Fidelity) -> Source:
+    """The largest array is the signal. A bound applies to it and to arrays of the same type and last two axes."""
+    arrays, others = {}, {}
+    with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                try:
+                    array = np.lib.format.read_array(member, allow_pickle=False)
+                except ValueError:  # objects or another kind of file, kept as bytes and never loaded
+                    array = None
+            if array is not None and array.dtype.str[1:] in TYPES:
+                arrays[name] = array
+            else:
+                others[name] = archive.read(name)
+    if not arrays:
+        raise InputError(f"{path} holds no array of numbers; it holds {listing(others)}.")
+    largest = max(arrays, key=lambda name: arrays[name].size)
+    names = sorted(arrays, key=lambda name: name != largest)
+    like = arrays[largest].dtype, arrays[largest].shape[-2:]
+    lossy = [
+        n for n in names if n == largest or (arrays[n].ndim > 1 and (arrays[n].dtype, arrays[n].shape[-2:]) == like)
+    ]
+    feeds = [array_feed(arrays[name], _time_comes_first(arrays[name]), float(name in lossy)) for name in names]
+    exact = fidelity.bound and len(lossy) < len(arrays) + len(others)
+    notes = (f"The bound applies to {listing(lossy)}; the other arrays are kept exactly.",) if exact else ()
+    return Source(Origin.NPZ, feeds, {"members": [*names, *others]}, tuple(others.values()), notes)
+
+
+def _time_comes_first(array: np.ndarray) -> bool:
+    """Whether the last two axes are samples × channels: the first is the longer, and very long or the smoother."""
+    if array.ndim < 2 or array.shape[-2] <= array.shape[-1] or array.dtype.kind not in "iuf" or not array.size:
+        return False
+    if array.shape[-2] > _MOST_CHANNELS or array.shape[-1] < 8:
+        return True
+    with np.errstate(all="ignore"):
+        matrix = np.nan_to_num(array[(0,) * (array.ndim - 2)].astype(np.float64))
+        return _predictability(matrix) > _predictability(matrix.T)
+
+
+def _predictability(matrix: np.ndarray) -> float:
+    """How far from flat the mean spectrum along the first axis is, in nats."""
+    power = np.square(np.abs(np.fft.rfft(matrix, axis=0)))
+    power = (power / (power.sum(axis=0) + 1e-300)).mean(axis=1) + 1e-300
+    return float(np.log(power.mean()) - np.log(power).mean())
+
+
+def read(stored: Stored, number: int, box: Box, shape: tuple[int, ...]) -> np.ndarray:
+    stored.check(number, box)
+    track = stored.descriptor.tracks[number]
+    array = allocate(shape, track.dtype)
+    for place, cube in stored.pieces(number, box):
+        as_cube(array, track.transposed)[place] = cube
+    return array
+
+
+def allocate(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    try:
+        return np.empty(shape, dtype)
+    except MemoryError:
+        raise InputError(f"A signal of shape {shape} does not fit in memory. Decode a part, or to a file.") from None
+
+
+def npy_output(path: Path, shape: tuple[int, ...], dtype: np.dtype) -> MappedOutput:
+    head = io.BytesIO()
+    np.lib.format.write_array_header_1_0(head, {"descr": dtype.str, "fortran_order": False, "shape": shape})
+    return MappedOutput(path, head.getvalue(), math.prod(shape) * dtype.itemsize)
+
+
+def write_npy(stored: Stored, number: int, box: Box, shape: tuple[int, ...], path: Path) -> None:
+    stored.check(number, box)
+    track = stored.descriptor.tracks[number]
+    output = npy_output(path, shape, track.dtype)
+    for place, cube in stored.pieces(number, box):
+        with output.body() as body:
+            as_cube(body.view(track.dtype).reshape(shape), track.transposed)[place] = cube
+
+
+def write_npz(stored: Stored, window: Window, path: Path) -> None:
+    descriptor = stored.descriptor
+    if not window.whole:
+        raise InputError("An archive's arrays need not share an axis. With --start or --stop, write a .npy file.")
+    names = descriptor.metadata.get("members")
+    count = len(descriptor.tracks)
+    if not isinstance(names, list) or len({n for n in names if isinstance(n, str) and n}) != len(names):
+        raise malformed("the names of the archive's members are missing or repeated")
+    if len(names) != count + len(descriptor.attachments):
+        raise malformed("the archive's members do not match their names")
+    if unsafe := [name for name in names if name.startswith(("/", "\\")) or ".." in name.replace("\\", "/").split("/")]:
+        raise malformed(f"the archive's member {unsafe[0]!r} would lie outside it")
+    member = path.with_suffix(".member")
+    with zipfile.ZipFile(path, "w") as archive:
+        for number, track in enumerate(descriptor.tracks):
+            write_npy(stored, number, track.whole, track.shape, member)
+            archive.write(member, names[number])
+            member.unlink()
+        for name, content in zip(names[count:], descriptor.attachments, strict=True):
+            archive.writestr(name, content)

@@ -1,0 +1,113 @@
+"""A WFL slice as found in a file: its descriptor, and any window of its tracks."""
+
+import bisect
+from collections.abc import Iterator
+from functools import partial
+from itertools import accumulate
+
+import numpy as np
+
+from eegcodec.waveform.descriptor import Box, Descriptor, Track, read_descriptor
+from eegcodec.waveform.fields import Cursor, malformed
+from eegcodec.waveform.streaming import in_order, release, thread_count
+from eidformat.container import Chunk, Kind
+from eidformat.errors import FormatError
+from eidformat.reader import EidFile
+
+TILE, DESCRIPTOR = 1, 2  # the bits of a WFL chunk's count, which say what it holds
+_LOST_FOR_EACH_FOUND = 1024  # so that a few bytes cannot ask salvage for terabytes of filler
+_ADVICE = " The rest can be decoded with --salvage."
+
+Piece = tuple[tuple[slice, ...], np.ndarray]
+
+
+class Stored:
+    """`strict` refuses damage anywhere in the slice; otherwise only the tiles that are asked for matter.
+
+    With `salvage`, a lost tile reads as NaN, or as 0 in an integer track, and `notes` says where it was.
+    """
+
+    def __init__(self, file: EidFile, strict: bool = True, salvage: bool = False, threads: int | None = None) -> None:
+        if Kind.WFL not in file.slices:
+            file.whole(Kind.WFL)
+        found = file.slices[Kind.WFL]
+        self.salvage, self.threads = salvage, thread_count(threads)
+        self.notes: list[str] = []
+        self._lost: set[int] = set()
+        holders = [chunk for chunk in found.chunks[:1] + found.chunks[1:][-1:] if chunk.count & DESCRIPTOR]
+        holder = next((chunk for chunk in holders if chunk.intact), None)
+        if holder is None:
+            raise FormatError(found.fault or "The WFL slice is damaged in its descriptor, without which none decodes.")
+        if fault := found.fault or next((_damaged(chunk) for chunk in holders if not chunk.intact), None):
+            if strict and not salvage:
+                raise FormatError(fault + _ADVICE)
+            self.notes.append(fault)
+
+        cursor = Cursor(holder.read())
+        self.descriptor: Descriptor = read_descriptor(cursor)
+        self._firsts = [0, *accumulate(track.count(track.whole) for track in self.descriptor.tracks)]
+        alone = holder.count == DESCRIPTOR | TILE
+        if alone != (self._firsts[-1] == 1) or holder.count > DESCRIPTOR | TILE:
+            raise malformed("its descriptor and its chunks disagree")
+        self._only_tile = cursor.rest() if alone else None
+        cursor.finish()
+        self._chunks = {0: holder} if alone else {c.index - 1: c for c in found.chunks if c.count == TILE and c.index}
+        self._numbers = sorted(self._chunks)
+        if strict and not found.fault and len(found.chunks) > self._firsts[-1] + 2:
+            raise malformed("it has more chunks than its descriptor has tiles")
+
+    def check(self, number: int, window: Box) -> None:
+        """Refuse a window that the file has too few chunks for. Call this before making room for it."""
+        needed = self.descriptor.tracks[number].count(window)
+        first, end = (bisect.bisect_left(self._numbers, at) for at in self._firsts[number : number + 2])
+        if needed > (_LOST_FOR_EACH_FOUND * (end - first + 1) if self.salvage else end - first):
+            advice = " Choose a part with --start and --stop." if self.salvage else _ADVICE
+            raise FormatError(f"The WFL slice holds {end - first:,} of the {needed:,} chunks asked for.{advice}")
+
+    def pieces(self, number: int, window: Box) -> Iterator[Piece]:
+        """Decode a window of a track, as places within the window and their trials × channels × samples."""
+        self.check(number, window)
+        track = self.descriptor.tracks[number]
+        jobs = (partial(self._tile, track, self._firsts[number] + at, box) for at, box in track.tiles(window))
+        for tile, box, cube in in_order(jobs, min(self.threads, track.count(window))):
+            if cube is None:
+                cube = np.full([len(side) for side in box], np.nan if track.dtype.kind in "fc" else 0, track.dtype)
+                self._note_loss(number, tile, box)
+            shared = [range(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(box, window, strict=True)]
+            yield _within(shared, window), cube[_within(shared, box)]
+
+    def _tile(self, track: Track, tile: int, box: Box) -> tuple[int, Box, np.ndarray | None]:
+        from eegcodec.waveform.tiles.roles import read_tile  # imports Numba
+
+        trials, channels, samples = map(len, box)
+        chunk = self._chunks.get(tile)
+        try:
+            if chunk is None:
+                raise FormatError(f"The WFL slice is cut or damaged: its chunk {tile + 1} is missing.")
+            cursor = Cursor(chunk.read() if self._only_tile is None else self._only_tile)
+            rows = read_tile(cursor, (trials * samples, channels * track.parts), trials, track.real_type)
+            cursor.finish()
+        except FormatError as error:
+            if self.salvage:
+                return tile, box, None
+            raise FormatError(f"{error}{_ADVICE if self._only_tile is None else ''}") from None
+        release(chunk.raw)
+        values = np.ascontiguousarray(rows).view(track.dtype.newbyteorder("="))
+        return tile, box, values.reshape(trials, samples, channels).swapaxes(1, 2)
+
+    def _note_loss(self, number: int, tile: int, box: Box) -> None:
+        if tile not in self._lost:
+            self._lost.add(tile)
+            track = self.descriptor.tracks[number]
+            sides = zip(("trials", "channels", "samples"), box, track.whole, strict=True)
+            parts = [f"{name} {side[0]} to {side[-1]}" for name, side, whole in sides if side != whole]
+            where = ", ".join(parts or ["all"]) + (f" of track {number}" if len(self.descriptor.tracks) > 1 else "")
+            self.notes.append(f"Lost, and filled with {'NaN' if track.dtype.kind in 'fc' else 0}: {where}.")
+
+
+def _damaged(chunk: Chunk) -> str:
+    return f"The WFL slice is damaged in the chunk at byte {chunk.offset}."
+
+
+def _within(parts: list[range], box: Box) -> tuple[slice, ...]:
+    return tuple(slice(part.start - side.start, part.stop - side.start) for part, side in zip(parts, box, strict=True))
