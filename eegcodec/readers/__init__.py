@@ -1,5 +1,6 @@
 """From users' files and objects to trials. Arrays and dataset folders need only NumPy; the rest loads on demand."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eegcodec.dataset import Dataset, Trials
-from eegcodec.readers.checks import as_trials
+from eegcodec.readers.checks import as_trials, listing
 from eegcodec.readers.combine import choose_rows, in_stretches, join
 from eegcodec.readers.events import Events, parse_events, relabel
 from eegcodec.readers.sources import is_path, is_recording, mne_kind, open_source
@@ -40,9 +41,13 @@ def read_dataset(
                 "or use a dataset folder."
             )
     dataset = join(parts)
+    notes = list(dataset.notes)
     if preprocessing is not None and dataset.preprocessing is None:
-        note = f"{dataset.trials.name} is cut into trials already, so no filter, reference or window was applied."
-        dataset = replace(dataset, notes=(*dataset.notes, note))
+        notes.append(f"{dataset.trials.name} is cut into trials already, so no filter or window was applied.")
+    spellings = Counter(label.casefold() for label in set(dataset.labels))
+    if alike := sorted(label for label in set(dataset.labels) if spellings[label.casefold()] > 1):
+        notes.append(f"These labels differ only in letter case, and count as different ones: {listing(alike)}.")
+    dataset = replace(dataset, notes=tuple(notes))
     return dataset if dataset.runs or dataset.splits else in_stretches(dataset)
 
 

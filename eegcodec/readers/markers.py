@@ -120,7 +120,8 @@ def _triggers(raw: mne.io.BaseRaw) -> Iterator[tuple[float, str]]:
     """Each change to a code other than zero. With several trigger channels, a code goes by `channel/code`."""
     names = [name for name, kind in zip(raw.ch_names, raw.get_channel_types(), strict=True) if kind == "stim"]
     names = [name for name in names if name in ("STI101", "STI 014")][:1] or names  # these sum up the others
-    for name in names:
+    annotated = set(raw.annotations.description)  # EGI gives each kind of event a channel as well
+    for name in (name for name in names if name not in annotated):
         row = raw.ch_names.index(name)
         values = np.nan_to_num(raw.get_data([row], verbose="critical")[0])
         if 0 < np.abs(values).max() < 0.5:  # the file called the channel EEG, so its codes were read as µV

@@ -15,6 +15,7 @@ from eidformat.errors import InputError
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # rows
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"(?![-+]?\d*\.?\d+(e[-+]?\d+)?\Z)'*\s*[-=+@]")
 
 Row = tuple[int, list[str]]  # line number and cells
@@ -95,8 +96,8 @@ class Table:
 
 
 def clean_text(text: str) -> str:
-    """One spelling for text that looks the same: composed accents, single spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    """One spelling for text that looks the same: composed accents, single spaces, no control characters."""
+    return " ".join(_CONTROL.sub(" ", unicodedata.normalize("NFC", text)).split())
 
 
 def read_text(path: PathLike) -> str:

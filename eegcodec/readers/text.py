@@ -8,16 +8,19 @@ from pathlib import Path
 import mne
 import numpy as np
 
+from eegcodec.readers.checks import listing
 from eegcodec.readers.raws import BREAK, add_note, channel_type, make_raw
 from eegcodec.readers.table import DELIMITERS, HEADER_WITHIN, Row, Table, read_text, split_rows
 from eidformat.errors import InputError
 
 USUAL_RATES = (100, 125, 128, 160, 200, 220, 250, 256, 300, 500, 512, 1000, 1024, 2000, 2048)
+MUSE, MUSE_RATE = {"TP9", "AF7", "AF8", "TP10"}, 256  # its files state no rate
 LONGEST_JITTER = 0.25  # seconds between time stamps; more is a break
 LONGEST_LOSS = 0.02  # seconds skipped by a sample counter; more is a break
 _TIME = re.compile(r"time[ _]?(stamps?)?( ?[(\[]m?s[)\]]|_m?s)?", re.IGNORECASE)
 _COUNTER = re.compile(r"sample[ _]?(index|number)?|index", re.IGNORECASE)
 _UNUSED = re.compile(r"|time.*|unnamed.*|not used", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?[\d.,]+(e[-+]?\d+)?|nan", re.IGNORECASE)
 _BATCH = 4096  # rows
 
 
@@ -25,24 +28,20 @@ def read_text_recording(path: Path) -> mne.io.BaseRaw:
     text = read_text(path)
     header, rows = _open(text, path)
     time, counter = (next(filter(pattern.fullmatch, header), None) for pattern in (_TIME, _COUNTER))
-    names = [name for name in header if name != counter and not _UNUSED.fullmatch(name)]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"{path} has two columns named {twice[0]!r}.")
-    triggers = [name for name in names if channel_type(name) == "stim" or name.casefold() == "label"]
-    channels = [name for name in names if name not in triggers]
-    if "eeg" not in map(channel_type, channels):
-        raise InputError(f"{path} has no column of EEG; its columns are {', '.join(header)}.")
+    first = list(islice(rows, _BATCH))
+    channels, triggers, notes = _sort_columns(header, first, path)
+    rows = chain(first, rows)
     stated = _stated(text, "Sample Rate")
     clock = counter if stated else time
     if not stated and not clock:
         raise InputError(f"{path} has neither a time column nor a line such as %Sample Rate = 250 Hz.")
 
-    numeric, notes = channels + [clock] * bool(clock), list[str]()
+    numeric = [*channels, clock] if clock else channels
     blocks, markers, total = [], list[tuple[float, str]](), 0
     before = dict.fromkeys(triggers, "")
-    needed = max(header.index(name) for name in numeric if name) + 1
+    needed = max(header.index(name) for name in numeric) + 1
     for table in _batches(rows, header, needed, text[-1] not in "\n" + DELIMITERS, path, notes):
-        blocks.append(np.array([table.numbers(name, gaps=name != clock) for name in numeric if name]))
+        blocks.append(np.array([table.numbers(name, gaps=name != clock) for name in numeric]))
         for name in triggers:
             for row, cell in enumerate(table.columns[name], total):
                 if cell != before[name] and not re.fullmatch(r"0*([.,]0*)?|nan|n/a", cell, re.IGNORECASE):
@@ -55,7 +54,9 @@ def read_text_recording(path: Path) -> mne.io.BaseRaw:
     if stated:
         sfreq, breaks = stated, _skips(data[-1], stated) if clock else np.empty(0)
     else:
-        sfreq, breaks = _rate(data[-1] / (1000 if "ms" in str(clock).casefold() else 1), path, notes)
+        times = data[-1] / (1000 if "ms" in str(clock).casefold() else 1)
+        montage = {name.upper() for name in channels if channel_type(name) == "eeg"}
+        sfreq, breaks = _rate(times, montage == MUSE, path, notes)
     markers += [(at, BREAK) for at in breaks]
     raw = make_raw(data[: len(channels)], channels, sfreq, ["uV"] * len(channels), markers=markers)
     if len(breaks):
@@ -95,6 +96,22 @@ def _open(text: str, path: Path) -> tuple[list[str], Iterator[Row]]:
     )
 
 
+def _sort_columns(header: list[str], rows: list[Row], path: Path) -> tuple[list[str], list[str], list[str]]:
+    """The columns of samples, the columns of markers, and a note on columns of text, judged by the first rows."""
+    names = [name for name in header if not _COUNTER.fullmatch(name) and not _UNUSED.fullmatch(name)]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{path} has two columns named {twice[0]!r}.")
+    triggers = [name for name in names if channel_type(name) == "stim" or name.casefold() == "label"]
+    channels, passed = list[str](), list[str]()
+    for at, name in enumerate(header):
+        if name in names and name not in triggers:
+            numeric = any(at < len(cells) and _NUMBER.fullmatch(cells[at]) for _, cells in rows)
+            (channels if numeric else passed).append(name)
+    if "eeg" not in map(channel_type, channels):
+        raise InputError(f"{path} has no numbers in any column of EEG; its columns are {listing(header)}.")
+    return channels, triggers, [f"Passed over {listing(passed)}: text, not samples."] if passed else []
+
+
 def _batches(
     rows: Iterator[Row], header: list[str], needed: int, unfinished: bool, path: Path, notes: list[str]
 ) -> Iterator[Table]:
@@ -121,7 +138,7 @@ def _skips(counter: np.ndarray, sfreq: float) -> np.ndarray:
     return np.flatnonzero(lost > LONGEST_LOSS * sfreq) + 1
 
 
-def _rate(times: np.ndarray, path: Path, notes: list[str]) -> tuple[float, np.ndarray]:
+def _rate(times: np.ndarray, muse: bool, path: Path, notes: list[str]) -> tuple[float, np.ndarray]:
     """The rate that jittered time stamps imply, and the samples before which they jump."""
     steps = np.diff(times)
     steady = np.abs(steps) <= LONGEST_JITTER
@@ -130,9 +147,15 @@ def _rate(times: np.ndarray, path: Path, notes: list[str]) -> tuple[float, np.nd
             f"{path}: the time column does not advance sample by sample in seconds (it starts {times[0]:.13g}, "
             f"{times[1]:.13g}). If it is in milliseconds, name it time_ms; if it was rounded, use the original."
         )
-    measured = float(steady.sum() / steps[steady].sum())
-    usual = min(USUAL_RATES, key=lambda rate: abs(rate - measured))
-    if abs(usual / measured - 1) > 0.01:
-        notes.append(f"The time column implies the unusual rate of {measured:.1f} Hz; are samples missing?")
-        return round(measured, 1), np.flatnonzero(~steady) + 1
-    return float(usual), np.flatnonzero(~steady) + 1
+    seconds, breaks = float(steps[steady].sum()), np.flatnonzero(~steady) + 1
+    mean = float(steady.sum() / seconds)
+    rate: float = min(USUAL_RATES, key=lambda usual: abs(usual - mean))
+    jitter = 0.02 / seconds
+    if muse and 0.88 < mean / MUSE_RATE < 1.01:  # with a few packets lost, its rate would pass for 250 Hz
+        rate = MUSE_RATE
+    elif abs(mean / rate - 1) > 0.01 + jitter:
+        rate = round(mean, 1)
+        notes.append(f"The time column implies the unusual rate of {rate:g} Hz; are samples missing?")
+    if mean / rate < 0.998 - jitter:
+        notes.append(f"At {rate:g} Hz, {1 - mean / rate:.1%} of the samples were lost in gaps too short to place.")
+    return float(rate), breaks

@@ -104,7 +104,7 @@ def muse_csv(path, *, seconds=40, seed=0):
     for at, start in enumerate(starts):
         markers[start] = at % 2 + 1
         data[:4, start : start + 200] += np.round(10 * evoked(2 * (at % 2), 4, 200, rng), 3)
-    times = 149958.124 + np.arange(count) / 256 + rng.uniform(-0.004, 0.004, count)
+    times = 149958.124 + np.arange(count) / 256 + rng.uniform(-0.015, 0.015, count)[np.arange(count) // 12]
     header = "timestamps,TP9,AF7,AF8,TP10,Right AUX,Marker0"
     np.savetxt(path, np.vstack([times, data, markers]).T, ["%.3f"] * 6 + ["%d"], ",", header=header, comments="")
     return data, starts

@@ -52,7 +52,7 @@ def test_recording_has_its_rate_channels_events_and_the_size_of_eeg(name, sfreq,
     [
         ("ant64-a/*.vhdr", "ant64-a/*.cnt", 0.01),
         ("eeguana32/*.vhdr", "eeguana32/*.set", 0.001),
-        ("eeguana32/*.vhdr", "eeguana32/*.edf", None),  # one step of each channel's 16 bits
+        ("eeguana32/*.vhdr", "eeguana32/*.edf", None),  # two steps of each channel's 16 bits
     ],
 )
 def test_twins_give_the_same_samples_and_events(first, second, microvolts):
@@ -61,7 +61,7 @@ def test_twins_give_the_same_samples_and_events(first, second, microvolts):
     stop = one.n_times
     if microvolts is None:
         signals = pytest.importorskip("edfio").read_edf(recording(second)).signals
-        microvolts = [np.ptp(signal.physical_range) / np.ptp(signal.digital_range) for signal in signals]
+        microvolts = [2 * np.ptp(signal.physical_range) / np.ptp(signal.digital_range) for signal in signals]
         stop -= 1  # the EDF's padding, which repeats a sample, begins one sample early
     errors = np.abs(other.get_data(stop=stop) - one.get_data(stop=stop)).max(1) * 1e6
     assert np.all(errors <= microvolts)

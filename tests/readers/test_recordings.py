@@ -121,6 +121,7 @@ def test_matlab_matrix_with_a_rate_and_a_trigger_is_a_recording(tmp_path):
         lambda text: text,
         lambda text: "\ufeffSession 3\n\n" + text.replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
         lambda text: text.replace(",0\n", ",\n").rstrip("\n"),
+        lambda text: text.replace("\n", ",checked\n").replace("Marker0,checked", "Marker0,Remarks"),
         lambda text: text + "149962.124,31.2,2",
         lambda text: text + "149962.124,31.2,2,3,4,5",
     ],
@@ -133,6 +134,16 @@ def test_muse_file_gives_the_same_recording_resaved_or_cut_short(tmp_path, resav
     assert (raw.info["sfreq"], raw.get_channel_types()) == (256, ["eeg"] * 4 + ["misc"])
     np.testing.assert_allclose(raw.get_data("eeg") * 1e6, data[:4])
     assert events(raw) == list(zip(starts, "121", strict=True))
+
+
+def test_lost_packets_do_not_turn_256_hz_into_250(tmp_path):
+    path = tmp_path / "a.csv"
+    layouts.muse_csv(path)
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(line for at, line in enumerate(lines) if at // 12 % 45 != 20))
+    raw = read_recording(path)
+    assert raw.info["sfreq"] == 256
+    assert "of the samples were lost" in recording_notes(raw)[0]
 
 
 def test_muse_dropout_is_a_break_and_a_bad_cell_is_named(tmp_path):

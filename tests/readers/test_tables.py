@@ -91,6 +91,12 @@ def test_units_and_splits_get_one_spelling_and_trials_stay_on_disk(tmp_path):
     assert isinstance(dataset.trials.data, np.memmap)
 
 
+def test_labels_lose_control_characters_and_near_twins_are_pointed_out(tmp_path):
+    dataset = read_dataset(make_folder(tmp_path, "label\nFace\nface\n\x1bhouse\n"))
+    assert dataset.labels == ("Face", "face", "house")
+    assert "only in letter case" in dataset.notes[0]
+
+
 def test_written_folder_reads_back_the_same(tmp_path):
     description = {"sfreq": 250, "tmin": 0, "channels": ["a", "b"], "simulated": True, "repetitions": 4}
     first = replace(read_folder(make_folder(tmp_path / "a", CLEAN, description)), labels=("=1+1", "-2", "'@x"))
