@@ -1,1 +1,10 @@
 """A layered codec for stimulus-evoked EEG."""
+
+from eegcodec.api import decode, encode, train
+from eegcodec.meaning import Decoded
+from eegcodec.model import Model
+from eegcodec.notes import Note
+from eegcodec.store import load_model
+from eidformat.errors import EidError
+
+__all__ = ["Decoded", "EidError", "Model", "Note", "decode", "encode", "load_model", "train"]

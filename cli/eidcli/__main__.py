@@ -1,0 +1,3 @@
+from eidcli.main import main
+
+main(prog_name="eidcodec")

@@ -1,0 +1,74 @@
+"""`eidcodec encode`."""
+
+import io
+import sys
+from typing import Any
+
+import click
+import numpy as np
+
+from eegcodec.dataset import UNITS
+from eegcodec.encoding import EncodeOptions, Encoding, start_encoding
+from eegcodec.files import check_free
+from eegcodec.readers.checks import reading
+from eidcli.preprocessing_options import events_option
+from eidcli.shared import (
+    STREAM,
+    force_option,
+    layers_option,
+    model_option,
+    plural,
+    selection_options,
+    tell,
+    write_output,
+)
+
+
+@click.command()
+@click.argument("source", metavar="INPUT")
+@click.option("-o", "--output", required=True, metavar="FILE", help="The .eid file to write, or - for stdout.")
+@model_option
+@click.option("--level", type=click.Choice(["label", "caption", "image"]), help="Stop at this level.  [default: all]")
+@layers_option
+@click.option("--lossless", is_flag=True, help="Store the waveform bit for bit.")
+@click.option("--max-error", type=float, help="Store the waveform with no sample further off than this.")
+@click.option("--rms-error", type=float, help="Store the waveform with at most this root-mean-square error.")
+@click.option("--effort", type=click.Choice(["default", "max"]), help="max codes the waveform smaller and slower.")
+@click.option("--threads", type=click.IntRange(1), help="Cores for the waveform.  [default: all]")
+@click.option("--unit", type=click.Choice(list(UNITS)), help="The unit of an input that does not state one.")
+@events_option
+@selection_options
+@force_option
+def encode(source: str, output: str, force: bool, **options: Any) -> None:
+    """Encode trials or a recording as a .eid file.
+
+    INPUT is an array, a dataset folder, a recording, or - for a .npy file on stdin. Error bounds are in the array's own
+    unit, and in µV for recordings.
+    """
+    if options["lossless"] + (options["max_error"] is not None) + (options["rms_error"] is not None) > 1:
+        raise click.UsageError("Choose one of --lossless, --max-error and --rms-error.")
+    if output != STREAM:
+        check_free(output, force, source)
+    encoding = start_encoding(_from_stdin() if source == STREAM else source, EncodeOptions(**options))
+    tell(_summary(encoding, output, write_output(output, encoding.pieces, force)))
+
+
+def _from_stdin() -> np.ndarray:
+    with reading("stdin", "a .npy file"):
+        return np.lib.format.read_array(io.BytesIO(sys.stdin.buffer.read()), allow_pickle=False)
+
+
+def _summary(encoding: Encoding, output: str, size: int) -> str:
+    parts = []
+    if semantic := encoding.semantic:
+        rate = "" if encoding.fidelity else f", {8 * size / semantic.trials:,.1f} bits a trial"
+        parts.append(f"{'+'.join(kind.name for kind in semantic.parts)} of {plural(semantic.trials, 'trial')}{rate}")
+        parts += [f"{count:,} unknown ({reason})" for reason, count in semantic.unknown.items()]
+    if not (fidelity := encoding.fidelity):
+        parts.append("meaning only, the waveform is not stored (--lossless or --max-error keeps it)")
+    elif fidelity.max_error is None and fidelity.rms_error is None:
+        parts.append("waveform, lossless")
+    else:
+        bound = f"RMS error {fidelity.rms_error:g}" if fidelity.max_error is None else f"error {fidelity.max_error:g}"
+        parts.append(f"waveform, {bound} at most")
+    return f"Wrote {'stdout' if output == STREAM else output}, {plural(size, 'byte')}: {'; '.join(parts)}."

@@ -1,0 +1,36 @@
+"""`eidcodec info`."""
+
+import json
+from typing import Any
+
+import click
+
+from eegcodec.inspection import describe_file, describe_model
+from eegcodec.model import Model
+from eidcli.lines import model_lines, plain
+from eidcli.shared import json_option, plural, read_eid_or_model
+
+
+@click.command()
+@click.argument("source", metavar="FILE")
+@json_option
+def info(source: str, as_json: bool) -> None:
+    """Describe a .eid file or a .eidm model."""
+    opened = read_eid_or_model(source)
+    report = describe_model(opened) if isinstance(opened, Model) else describe_file(opened)
+    lines = model_lines if isinstance(opened, Model) else _file_lines
+    click.echo(json.dumps(report) if as_json else "\n".join(lines(report)))
+
+
+def _file_lines(report: dict[str, Any]) -> list[str]:
+    facts = [f"Format version {report['version']}", plural(report["bytes"], "byte")]
+    facts += [plural(report["trials"], "trial")] if report["trials"] else []
+    facts += [f"model {report['model']}"] if report["model"] else []
+    lines = [", ".join(facts), f"Levels: {', '.join(report['levels']) or 'none'}"]
+    for found in report["slices"]:
+        bits = found["cumulative_bits_per_trial"]
+        remark = found["fault"] or (f"{bits:,} bits a trial up to here" if bits else "")
+        lines.append(f"  {found['slice']} {found['bytes']:>12,} bytes  {remark}".rstrip())
+    if report["metadata_bytes"]:
+        lines.append(f"Event times and other metadata: {plural(report['metadata_bytes'], 'byte')}")
+    return lines + [plain(f"Signal {key}: {value}") for key, value in report.get("signal", {}).items()]

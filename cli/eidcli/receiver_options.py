@@ -1,0 +1,32 @@
+"""The receiver's choices about labels, for `decode` and `receive`."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+def _labels(ctx: click.Context, param: click.Parameter, value: str | None) -> Sequence[str] | None:
+    if value is None:
+        return None
+    if "," in value and not (len(value) < 256 and Path(value).is_file()):
+        return [label.strip() for label in value.split(",") if label.strip()]
+    from eegcodec.readers.table import read_labels
+
+    return read_labels(value)
+
+
+_OPTIONS = (
+    click.option("--top", type=click.IntRange(1), default=1, metavar="K", help="Rank this many labels."),
+    click.option("--labels", metavar="LIST|FILE", callback=_labels, help="Choose among these: cat,dog or one a line."),
+    click.option("--text-model", metavar="NAME|DIR", help="Embeds labels that are new to the model."),
+    click.option("--guess", is_flag=True, help="Answer even for trials that the encoder flagged as unknown."),
+)
+
+
+def receiver_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add options named as the fields of `eegcodec.meaning.Interpreter`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

@@ -1,0 +1,51 @@
+"""Options and streams that several commands share."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from eegcodec.decoding import open_eid
+from eegcodec.files import write_file
+from eegcodec.model import Model
+from eegcodec.store import DEMO, load_model
+from eidformat.reader import EidFile
+
+STREAM = "-"
+
+model_option = click.option("--model", metavar="FILE|ID", help="A .eidm file, a stored model's id, or demo.")
+force_option = click.option("--force", is_flag=True, help="Replace the output if it exists.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+layers_option = click.option("--layers", metavar="LIST", help="The layers to keep, such as ocl,scl.")
+
+
+def selection_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    subject = click.option("--subject", help="Use only this subject's rows of a dataset folder.")
+    split = click.option("--split", help="Use only this split's rows of a dataset folder.")
+    return subject(split(command))
+
+
+def read_eid(path: str) -> EidFile:
+    return open_eid(sys.stdin.buffer.read() if path == STREAM else path)
+
+
+def read_eid_or_model(path: str) -> EidFile | Model:
+    return load_model(path) if path == DEMO or path.lower().endswith(".eidm") else read_eid(path)
+
+
+def write_output(path: str, pieces: Iterable[bytes], force: bool) -> int:
+    """Write to a file, atomically, or to stdout; return the size."""
+    if path != STREAM:
+        return write_file(path, pieces, force)
+    size = sum(sys.stdout.buffer.write(piece) for piece in pieces)
+    sys.stdout.buffer.flush()
+    return size
+
+
+def tell(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,52 @@
+"""The waveform's side of `eidcodec decode`."""
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+import numpy as np
+
+from eegcodec.notes import note
+from eidcli.shared import STREAM, tell
+from eidformat.container import Kind
+from eidformat.reader import EidFile
+
+SIGNAL_SUFFIXES = (".npy", ".npz", ".edf", ".bdf", ".vhdr", ".fif")
+
+_OPTIONS = {
+    "start": click.option("--start", type=float, help="Signal: from this second, or this index of an array."),
+    "stop": click.option("--stop", type=float, help="Signal: up to this second, or this index of an array."),
+    "salvage": click.option("--salvage", is_flag=True, default=None, help="Signal: keep all that damage has spared."),
+}
+
+
+def signal_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options. The command gets `signal`, a dict of those that were given."""
+
+    @wraps(command)
+    def with_signal(**options: Any) -> Any:
+        signal = {name: value for name in _OPTIONS if (value := options.pop(name)) is not None}
+        return command(signal=signal, **options)
+
+    decorated: Callable[..., Any] = with_signal
+    for option in reversed(_OPTIONS.values()):
+        decorated = option(decorated)
+    return decorated
+
+
+def save_signal(file: EidFile, output: str | None, force: bool, signal: dict[str, Any]) -> None:
+    from eegcodec.waveform import decode_signal, describe_signal, write_signal
+
+    if not signal.get("salvage"):
+        file.whole(Kind.WFL)
+    if output is None:
+        click.echo(", ".join(f"{key}: {value}" for key, value in describe_signal(file).items()))
+        tell("This is a waveform. Save it with -o FILE (.npy, .edf, .fif or its original format).")
+    elif output == STREAM:
+        np.lib.format.write_array(sys.stdout.buffer, decode_signal(file, **signal))
+    else:
+        for message in write_signal(file, output, force, **signal):
+            note(message)
+        tell(f"Wrote {output}.")

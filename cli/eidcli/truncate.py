@@ -1,0 +1,21 @@
+"""`eidcodec truncate`."""
+
+import click
+
+from eegcodec.inspection import truncated
+from eegcodec.layers import LEVELS
+from eidcli.shared import force_option, layers_option, plural, read_eid, tell, write_output
+
+
+@click.command()
+@click.argument("source", metavar="FILE")
+@click.option("--level", type=click.Choice(list(LEVELS)), help="Keep the slices up to this level.")
+@layers_option
+@click.option("-o", "--output", required=True, metavar="FILE", help="The .eid file to write, or - for stdout.")
+@force_option
+def truncate(source: str, level: str | None, layers: str | None, output: str, force: bool) -> None:
+    """Drop the upper slices of a .eid file. Needs no model."""
+    if (level is None) == (layers is None):
+        raise click.UsageError("Give either --level or --layers.")
+    size = write_output(output, truncated(read_eid(source), level, layers), force)
+    tell(f"Wrote {output}, {plural(size, 'byte')}.")

@@ -1,0 +1,28 @@
+"""`eidcodec verify`."""
+
+import json
+
+import click
+
+from eegcodec.inspection import file_faults, model_faults
+from eegcodec.model import Model
+from eidcli.shared import json_option, read_eid_or_model
+from eidformat.errors import EidError
+
+
+@click.command()
+@click.argument("source", metavar="FILE")
+@json_option
+def verify(source: str, as_json: bool) -> None:
+    """Check every checksum of a .eid file or a .eidm model. Exits with 1 if any part is cut or damaged."""
+    try:
+        opened = read_eid_or_model(source)
+        faults = model_faults(opened) if isinstance(opened, Model) else file_faults(opened)
+    except EidError as error:
+        faults = [str(error)]
+    if as_json:
+        click.echo(json.dumps({"ok": not faults, "faults": faults}))
+    elif not faults:
+        click.echo(f"{source}: OK")
+    if faults:
+        raise click.ClickException("\n".join(faults))

@@ -1,0 +1,111 @@
+"""The public functions. Each imports what it needs when called, so that `import eegcodec` stays quick."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+
+from eegcodec.decoding import Source, open_eid, plan_decoding
+from eegcodec.extras import require_extra
+from eegcodec.files import PathLike
+from eegcodec.meaning import Decoded, Interpreter
+from eegcodec.model import Model
+from eegcodec.notes import note
+from eegcodec.store import ModelLike
+from eidformat.container import Kind
+
+if TYPE_CHECKING:
+    from eegcodec.preprocessing import Preprocessing
+
+
+def encode(source: Any, model: ModelLike | None = None, **options: Any) -> bytes:
+    """Encode a trial (channels × samples), a stack of trials, an MNE object or a path, and return a `.eid` file.
+
+    model: a Model, a path or a stored id; else EIDCODEC_MODEL; else the demo model. Where none is named and the demo
+        model does not fit the input, the signal is stored losslessly.
+    level: "label", "caption" or "image"; or layers: such as "ocl,scl". By default, all that the model has.
+    lossless, max_error, rms_error: store the waveform, with the semantic slices too if a model is named.
+    effort, threads: how hard, and on how many cores, to code the waveform.
+    unit: "V", "mV", "uV" or "nV", for an input that does not state its own.
+    events: the markers that start a trial in a recording, if not those that the model was trained on.
+    subject, split: select rows of a dataset folder.
+    """
+    from eegcodec.encoding import EncodeOptions, start_encoding
+
+    return b"".join(start_encoding(source, EncodeOptions(model, **options)).pieces)
+
+
+@overload
+def decode(source: Source, level: Literal["signal"], **options: Any) -> np.ndarray: ...
+@overload
+def decode(
+    source: Source, level: Literal["label", "caption", "thumbnail", "image"], **options: Any
+) -> list[Decoded]: ...
+@overload
+def decode(source: Source, level: str | None = None, **options: Any) -> Any: ...
+def decode(
+    source: Source,
+    level: str | None = None,
+    *,
+    model: ModelLike | None = None,
+    top: int = 1,
+    guess: bool = False,
+    labels: Sequence[str] | None = None,
+    text_model: str | None = None,
+    gallery: PathLike | None = None,
+    **signal_options: Any,
+) -> list[Decoded] | np.ndarray:
+    """Decode a `.eid` file, given as bytes or a path, to a Decoded for each trial, or to an array for "signal".
+
+    level: "label", "caption", "thumbnail", "image" or "signal". By default the text levels that are there, or the
+        signal where the file holds nothing else.
+    model: as for `encode`; by default the stored model with the file's id.
+    top: how many ranked labels to give. guess: answer even for trials that the encoder flagged as unknown.
+    labels: the receiver's own list. text_model: embeds those that are new to the model.
+    gallery: a folder of pictures to retrieve from, in place of the model's.
+    start, stop, salvage, threads: for the signal; see `eegcodec.waveform.decode_signal`.
+    """
+    file = open_eid(source)
+    if level == "signal" or (level is None and Kind.OCL not in file.slices):
+        from eegcodec.waveform import decode_signal
+
+        return decode_signal(file, **signal_options)
+    if signal_options:
+        raise TypeError(f"decode() takes no {', '.join(signal_options)} at the level {level or 'caption'!r}")
+    plan = plan_decoding(file, level, model)
+    return list(plan.results(Interpreter(plan.model, level == "image", top, guess, labels, text_model, gallery)))
+
+
+def train(
+    data: Any,
+    labels: Sequence[Any] | None = None,
+    *,
+    runs: Sequence[Any] | None = None,
+    events: Any = None,
+    preprocessing: "Preprocessing | None" = None,
+    subject: str | int | None = None,
+    split: str | None = None,
+    **options: Any,
+) -> Model:
+    """Train a model on dataset folders, recordings or MNE objects, or on an array of trials with `labels` and `runs`.
+
+    events, preprocessing: how recordings are cut into trials. subject, split: select rows of a dataset folder.
+    The other keywords are the options of `eidcodec train`: profile, seed, bits, text_model, device, progress and so on.
+    """
+    require_extra("train", "Training")
+    from eegcodec.readers import read_dataset
+    from eegcodec.training.options import Options
+
+    settings = Options(**options)
+    if labels is not None:
+        data = {"trials": data, "labels": labels} | ({} if runs is None else {"runs": runs})
+    dataset = read_dataset(data, events=events, preprocessing=preprocessing, subject=subject, split=split)
+    for message in dataset.notes:
+        note(message)
+
+    from eegcodec.training.trainer import train_models
+
+    model = next(train_models(dataset, [settings]))
+    for message in model.manifest.scores["warnings"]:
+        note(message)
+    return model

@@ -1,0 +1,112 @@
+"""Decides which slices an input gets, and encodes them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from eegcodec.dataset import UNITS, Trials
+from eegcodec.layers import choose_layers
+from eegcodec.matching import MismatchError
+from eegcodec.model import Model
+from eegcodec.notes import note
+from eegcodec.readers import is_recording, read_trials
+from eegcodec.slices import Semantic, encode_semantic, file_pieces
+from eegcodec.store import ModelLike, load_model, named_model
+from eidformat.errors import InputError
+
+if TYPE_CHECKING:
+    from eegcodec.waveform import Fidelity
+
+_NEEDS_TRAINING = "so the signal is stored losslessly. Labels need a model from `eidcodec train`."
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A file about to be written. The waveform is coded as `pieces` is consumed, so that memory stays bounded."""
+
+    semantic: Semantic | None
+    fidelity: "Fidelity | None"
+    pieces: Iterator[bytes]
+
+
+@dataclass(frozen=True)
+class EncodeOptions:
+    """The keywords of `eegcodec.encode`, which documents them."""
+
+    model: ModelLike | None = None
+    level: str | None = None
+    layers: str | Sequence[str] | None = None
+    lossless: bool = False
+    max_error: float | None = None
+    rms_error: float | None = None
+    effort: str | None = None
+    threads: int | None = None
+    unit: str | None = None
+    events: Any = None
+    subject: str | int | None = None
+    split: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.lossless + (self.max_error is not None) + (self.rms_error is not None) > 1:
+            raise InputError("Choose one of lossless, a maximum error and an RMS error.")
+        if self.unit is not None and self.unit not in UNITS:
+            raise InputError(f"The unit must be one of {', '.join(UNITS)}; got {self.unit!r}.")
+
+
+def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
+    waveform = options.lossless or options.max_error is not None or options.rms_error is not None
+    semantic = None
+    if model := named_model(options.model):
+        kinds = choose_layers(model, options.level, options.layers)
+        semantic = encode_semantic(model, _read(source, options, model), kinds)
+    elif not waveform or options.level or options.layers:
+        semantic, misfit = _try_demo(source, options)
+        if misfit:
+            note(f"{misfit}, " + ("so it gives no labels." if waveform else _NEEDS_TRAINING))
+            waveform = True
+    if semantic:
+        semantic.model.announce()
+    if not waveform:
+        return Encoding(semantic, None, file_pieces(semantic))
+
+    from eegcodec.waveform import Fidelity, encode_signal  # Numba is slow to import
+
+    fidelity = Fidelity(options.max_error, options.rms_error, **({"effort": options.effort} if options.effort else {}))
+    if options.subject is not None or options.split is not None:
+        source = _read(source, options, None)
+    return Encoding(semantic, fidelity, file_pieces(semantic, encode_signal(source, fidelity, options.threads)))
+
+
+def _try_demo(source: Any, options: EncodeOptions) -> tuple[Semantic | None, str | None]:
+    """The demo model's slices where it takes the input at all, and why it does not fit, if it does not."""
+    if is_recording(source):
+        return None, "No model is named for this recording"
+    model = load_model()
+    kinds = choose_layers(model, options.level, options.layers)
+    try:
+        trials = _read(source, options, model)
+    except InputError:  # not trials; if it is no array either, storing it will say why
+        return None, "The input is not a stack of trials"
+    try:
+        semantic = encode_semantic(model, trials, kinds, check_unit=False)
+    except MismatchError as error:
+        return None, f"The demo model does not fit: {str(error).splitlines()[0].removesuffix('.')}"
+    mostly_unknown = 2 * semantic.unknown.total() > semantic.trials
+    return semantic, "The demo model does not know this EEG" if mostly_unknown else None
+
+
+def _read(source: Any, options: EncodeOptions, model: Model | None) -> Trials:
+    preprocessing = model.manifest.preprocessing if model else None
+    if model and preprocessing is None and is_recording(source):
+        raise InputError(
+            f"Model {model.id} was trained on trials that were already cut, so it cannot filter and cut a recording "
+            "in the same way.\nTrain on the recordings themselves, or encode trials cut like its training data."
+        )
+    trials, notes = read_trials(
+        source, events=options.events, preprocessing=preprocessing, subject=options.subject, split=options.split
+    )
+    for message in notes:
+        note(message)
+    if options.unit and trials.unit not in (None, options.unit):
+        raise InputError(f"{trials.name} states that it is in {trials.unit}, but the unit given is {options.unit}.")
+    return replace(trials, unit=options.unit) if options.unit else trials

@@ -1,0 +1,44 @@
+"""Saves decoded pictures."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from eegcodec.files import PathLike, atomic_path
+from eegcodec.meaning import Decoded
+from eegcodec.notes import note
+from eegcodec.pictures import picture_bytes
+from eidformat.errors import InputError
+
+
+def png_of(result: Decoded, level: str) -> bytes:
+    picture = getattr(result, level)
+    if picture is None:
+        cause = (
+            f"unknown ({result.unknown}); --guess draws it anyway" if result.unknown else "omitted from the SCL slice"
+        )
+        raise InputError(f"Trial {result.trial} has no {level}: it is {cause}.")
+    return picture_bytes(picture)
+
+
+def save_pictures(
+    results: Iterable[Decoded], trials: int, level: str, path: PathLike, force: bool
+) -> Iterator[Decoded]:
+    """Write one trial's picture as the PNG file `path`, or any number into the folder `path`; yield each trial."""
+    single = Path(path).suffix.lower() == ".png"
+    if single and trials > 1:
+        raise InputError(f"The file has {trials:,} trials, so -o must be a folder, not the picture {path}.")
+    if Path(path).suffix.lower() in (".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp"):
+        raise InputError(f"Pictures are written as PNG; name the output {Path(path).with_suffix('.png')}.")
+    missing = 0
+    with atomic_path(path, force) as scratch:
+        if not single:
+            scratch.mkdir()
+        for result in results:
+            if single or getattr(result, level) is not None:
+                target = scratch if single else scratch / f"trial-{result.trial:0{len(str(trials - 1))}}.png"
+                target.write_bytes(png_of(result, level))
+            else:
+                missing += 1
+            yield result
+    if missing:
+        note(f"{missing:,} of {trials:,} trials have no picture, being unknown or omitted. --guess draws unknown ones.")

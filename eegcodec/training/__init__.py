@@ -1,0 +1,1 @@
+"""Training, in torch. Nothing here is imported to encode or decode."""

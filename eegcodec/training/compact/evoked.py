@@ -1,0 +1,163 @@
+"""The evoked front end: matched filters for phase-locked responses, with templates shrunk where they hold only noise.
+
+Widths along frequency are in cycles per trial, so nothing here depends on the sampling rate.
+"""
+
+import numpy as np
+import torch
+from scipy import fft
+from scipy.ndimage import gaussian_filter1d
+from torch import nn
+
+from eegcodec.training.compact.design import Design, Linear, adjoint, leading_vectors, matrix_power, scatter_matrices
+
+MAX_SOURCES = 16
+
+_PAD = 2  # spectra are twice as fine as the trial's own, to resolve responses between its bins
+_NOISE_WIDTH, _NOISE_FLOOR = 1.5, 0.01
+_STEADY_SOURCES, _STEADY_SPATIAL_WIDTH, _STEADY_WIDTH, _STEADY_LINE_WIDTH, _STEADY_KNEE = 3, 5.0, 1.5, 0.3, 3.0
+_TRANSIENT_WIDTH, _TRANSIENT_SPAN, _TRANSIENT_THRESHOLD = 5.0, 0.1, 1.75
+_GAIN_SPAN, _GAIN_KNEE = 0.3, 2.0
+_WHITENING_STEPS = 4
+
+
+class Leveller(nn.Module):
+    """Turns down loud moments and loud directions in each trial, so that blinks and muscle do not swamp the match."""
+
+    def __init__(self, sources: int, samples: int) -> None:
+        super().__init__()
+        spans = min(samples, 12)
+        position = torch.linspace(0, 1, samples)
+        bumps = torch.exp(-0.5 * ((position - torch.linspace(0, 1, spans)[:, None]) / (_GAIN_SPAN / 5)) ** 2)
+        self.gather = nn.Buffer((bumps / bumps.sum(dim=1, keepdim=True)).T.contiguous())
+        self.spread = nn.Buffer(bumps / bumps.sum(dim=0))
+        self.share = nn.Buffer((torch.eye(sources) + 1 / sources) / (2 * (_GAIN_KNEE + 1)))
+        self.identity = nn.Buffer(torch.eye(sources))
+
+    def forward(self, sources: torch.Tensor) -> torch.Tensor:
+        """Trials × sources × samples, centred and near unit variance."""
+        power = self.share @ ((sources * sources) @ self.gather) + _GAIN_KNEE / (_GAIN_KNEE + 1)
+        levelled = sources * (power.rsqrt() @ self.spread)
+        covariance = levelled @ levelled.mT * (0.5 / sources.shape[2]) + 0.5 * self.identity
+        # Newton–Schulz steps toward the inverse square root, as ONNX has no eigendecomposition.
+        size = covariance.square().sum(dim=(1, 2), keepdim=True).sqrt()
+        rest, root = covariance / size, self.identity * (2.5 / size).sqrt()
+        for index in range(_WHITENING_STEPS):
+            step = 1.5 * self.identity - 1.25 * rest
+            root = step @ root
+            rest = step @ rest @ step if index < _WHITENING_STEPS - 1 else rest
+        return root @ levelled
+
+
+def spatial_filters(spectra: np.ndarray, designs: list[Design]) -> np.ndarray:
+    """Sources × channels: all channels if they are few, else the mixtures in which the templates stand out most.
+
+    `spectra` is trials × channels × frequencies.
+    """
+    channels = spectra.shape[1]
+    if channels <= MAX_SOURCES:
+        return np.eye(channels, dtype=np.float32)
+    sample = spectra[:: -(-len(spectra) // 256)]
+    whitener = matrix_power(_typical_covariance(sample), -0.5, 1e-3).astype(np.float32)
+    noise = (np.abs(whitener @ sample) ** 2).mean(axis=(0, 1)) + 1e-20
+    templates = [design.standard_templates(spectra) for design in designs]
+    ratio = np.mean([(np.abs(whitener @ block) ** 2).mean(axis=(0, 1)) for block in templates], axis=0) / noise
+    ratio = gaussian_filter1d(ratio, 1.0)
+    gain = np.maximum(ratio - np.median(ratio), 0) * noise / (noise + _NOISE_FLOOR * noise.mean())
+    keep = np.flatnonzero(gain >= 0.05 * gain.max())
+    weights = np.sqrt((gain[keep] + 1e-9) / noise[keep]).astype(np.float32)
+    whitener = matrix_power(_typical_covariance(spectra[:, :, keep] * weights), -0.5, 1e-2)
+    signal = sum(scatter_matrices(block[:, :, keep] * weights).mean(axis=0) for block in templates)
+    return np.asarray(leading_vectors(whitener @ signal @ whitener, MAX_SOURCES).T @ whitener, np.float32)
+
+
+def whiten_sources(spatial: np.ndarray, trials: np.ndarray) -> np.ndarray:
+    """Rescale spatial filters so that a typical trial gives uncorrelated sources of unit variance."""
+    sources = _centred(spatial @ trials)
+    spatial = spatial / _at_least_a_trace(np.median(sources.std(axis=2), axis=0))[:, None]
+    whitener = matrix_power(_typical_covariance(_centred(spatial @ trials)), -0.5, 1e-4) @ spatial
+    return np.asarray(whitener / (np.median(_centred(whitener @ trials).std(axis=(1, 2))) or 1), np.float32)
+
+
+def level(sources: np.ndarray) -> np.ndarray:
+    with torch.no_grad():
+        return np.asarray(Leveller(*sources.shape[1:])(torch.from_numpy(_centred(sources))))
+
+
+def fit_views(levelled: np.ndarray, design: Design) -> dict[str, Linear]:
+    """Filters for responses that are narrow in frequency (`steady`) and for those narrow in time (`transient`)."""
+    samples = levelled.shape[2]
+    spectra = _spectra(levelled)
+    residuals = _spectra(design.residuals(levelled)).transpose(1, 2, 0)
+    noise = _smooth(residuals @ adjoint(residuals) / len(levelled), _NOISE_WIDTH, 0).astype(np.complex128)
+    floor = _NOISE_FLOOR * _at_least_a_trace(np.einsum("fcc->c", noise).real / len(noise))
+    whitener = matrix_power(noise + np.diag(floor), -0.5)
+    templates = _mix(whitener, design.standard_templates(spectra))
+    mean, views = design.mean(levelled), {}
+    for name, shrunk in (("steady", _steady(templates)), ("transient", _transient(templates, samples))):
+        filters = fft.irfft(_mix(whitener, shrunk), axis=1)[:, :samples].swapaxes(1, 2) * samples
+        filters = np.ascontiguousarray(
+            filters / (np.linalg.norm(shrunk, axis=(1, 2), keepdims=True) + 1e-9), np.float32
+        )
+        views[name] = Linear(filters.reshape(len(filters), -1), -(filters * mean).sum(axis=(1, 2)))
+    return views
+
+
+def _steady(templates: np.ndarray) -> np.ndarray:
+    """Keep, at each frequency, the few strongest sources, and for each template its own spectral lines."""
+    by_frequency = templates.transpose(1, 2, 0)
+    directions = leading_vectors(
+        _smooth(by_frequency @ adjoint(by_frequency), _STEADY_SPATIAL_WIDTH, 0), _STEADY_SOURCES
+    )
+    sources = _mix(adjoint(directions), templates)
+    power = np.abs(sources) ** 2
+    gain = _wiener(_smooth(power.mean(axis=0), _STEADY_WIDTH, 0), 1.0) + 1e-6
+    line = _smooth((power * gain).sum(axis=2), _STEADY_LINE_WIDTH, 1) / _smooth(gain.sum(axis=1), _STEADY_LINE_WIDTH, 0)
+    return _mix(directions, sources * gain * (line**2 / (line**2 + _STEADY_KNEE**2))[:, :, None])
+
+
+def _transient(templates: np.ndarray, samples: int) -> np.ndarray:
+    """Keep the broad band that holds the templates, then, at each moment, the sources that rise above the noise."""
+    gain = _wiener(_smooth((np.abs(templates) ** 2).mean(axis=(0, 2)), _TRANSIENT_WIDTH, 0), 1.0) + 1e-6
+    waves = fft.irfft(templates * np.sqrt(gain)[:, None], axis=1)
+    by_time = waves.transpose(1, 2, 0)
+    scatter = gaussian_filter1d(by_time @ adjoint(by_time) / len(waves), _TRANSIENT_SPAN * samples, axis=0, mode="wrap")
+    power, directions = np.linalg.eigh(scatter)
+    noise = 2 * gain.sum() / (_PAD * samples**2)
+    keep = (directions * (_wiener(power, _TRANSIENT_THRESHOLD * noise) + 1e-6)[:, None]) @ adjoint(directions)
+    return np.asarray(fft.rfft(_mix(keep, waves), axis=1) * np.sqrt(gain)[:, None])
+
+
+def _spectra(trials: np.ndarray) -> np.ndarray:
+    """Trials × frequencies × sources."""
+    return np.ascontiguousarray(fft.rfft(trials, _PAD * trials.shape[2]).swapaxes(1, 2))
+
+
+def _mix(matrices: np.ndarray, templates: np.ndarray) -> np.ndarray:
+    """Apply one matrix at each frequency or moment to templates × frequencies × sources."""
+    return (matrices @ templates.transpose(1, 2, 0)).transpose(2, 0, 1)
+
+
+def _smooth(values: np.ndarray, width: float, axis: int) -> np.ndarray:
+    return np.asarray(gaussian_filter1d(values, width * _PAD, axis=axis))
+
+
+def _wiener(power: np.ndarray, noise: float) -> np.ndarray:
+    return 1 - noise / np.maximum(power, noise)
+
+
+def _centred(trials: np.ndarray) -> np.ndarray:
+    return trials - trials.mean(axis=2, keepdims=True)
+
+
+def _at_least_a_trace(levels: np.ndarray) -> np.ndarray:
+    """Give dead channels the level of the loudest, so that nothing amplifies them."""
+    return np.where(levels > 1e-6 * levels.max(), levels, levels.max() or 1)
+
+
+def _typical_covariance(trials: np.ndarray) -> np.ndarray:
+    """The mean over trials scaled to equal energy, so that a few loud ones do not decide it."""
+    real = np.ascontiguousarray(trials).view(trials.real.dtype)
+    energy = np.einsum("nct,nct->n", real, real)
+    flat = (real / np.sqrt(energy + 1e-30)[:, None, None]).swapaxes(0, 1).reshape(real.shape[1], -1)
+    return (flat @ flat.T).astype(np.float64) / len(real)

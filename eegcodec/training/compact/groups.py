@@ -1,0 +1,52 @@
+"""Sorts trials into groups that share a template, and finds the attributes that still vary within a group."""
+
+import numpy as np
+
+from eegcodec.pictures import miniatures_of
+from eegcodec.training.compact.views import Task
+from eegcodec.training.fitted import Targets
+from eegcodec.training.targets import MAX_ANCHOR_SIZE
+from eegcodec.validation import numbered
+
+_MIN_GROUP = 4  # trials, on average
+_CODE_SIZE = 48
+_ATTRIBUTES = 16  # from captions, and as many from pictures
+
+
+def candidate_tasks(targets: Targets) -> list[Task]:
+    """Grouping by label, and before it by exact stimulus where those repeat enough: one label may span several."""
+    labels = targets.labels
+    many = len(labels.names) > MAX_ANCHOR_SIZE
+    codes = _components(labels.vectors, _CODE_SIZE) if many else None
+    tasks = [Task(labels.rows, len(labels.names), codes, _attributes(targets, labels.rows))]
+    columns = [part.rows for part in (labels, targets.captions, targets.pictures) if part is not None]
+    for depth in range(len(columns), 1, -1):
+        stimuli, groups = numbered(zip(*columns[:depth], strict=True))
+        if len(labels.names) < len(stimuli) <= min(MAX_ANCHOR_SIZE, len(groups) // _MIN_GROUP):
+            return [Task(groups, len(stimuli), None, _attributes(targets, groups)), *tasks]
+    return tasks
+
+
+def _attributes(targets: Targets, groups: np.ndarray) -> np.ndarray:
+    parts = [np.empty((len(groups), 0), np.float32)]
+    if targets.captions:
+        parts.append(_components(_within(targets.captions.vectors[targets.captions.rows], groups), _ATTRIBUTES))
+    if targets.pictures:
+        miniatures = miniatures_of(targets.pictures.thumbnails) / 255
+        parts.append(_components(_within(miniatures[targets.pictures.rows], groups), _ATTRIBUTES))
+    joined = np.hstack(parts)
+    return _components(joined, joined.shape[1]) if joined.shape[1] else joined
+
+
+def _within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    sums = np.zeros((groups.max() + 1, values.shape[1]))
+    np.add.at(sums, groups, values)
+    return values - (sums / np.bincount(groups)[:, None])[groups]
+
+
+def _components(values: np.ndarray, most: int) -> np.ndarray:
+    """The leading principal components that vary at all, with unit variance."""
+    centred = values - values.mean(axis=0, dtype=np.float64)
+    variances, directions = (part[..., ::-1][..., :most] for part in np.linalg.eigh(centred.T @ centred / len(values)))
+    varying = variances > 1e-7
+    return np.asarray(centred @ directions[:, varying] / np.sqrt(variances[varying]), np.float32)

@@ -1,0 +1,133 @@
+"""Trains the `compact` profile: one front end, then three layers for each bit budget asked for."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from torch import nn
+from tqdm import tqdm
+
+from eegcodec.dataset import Dataset
+from eegcodec.layers import THUMBNAIL_SIDE
+from eegcodec.training.compact.beliefs import draw_features, expected
+from eegcodec.training.compact.bottleneck import Decoder, Encoder, Lesson, train_layer
+from eegcodec.training.compact.front import Front, Validated, validate
+from eegcodec.training.compact.groups import candidate_tasks
+from eegcodec.training.compact.objectives import Objective, caption_rule, picture_objective, text_objective
+from eegcodec.training.compact.priors import cost, fit_prior
+from eegcodec.training.compact.views import Signals
+from eegcodec.training.export import export
+from eegcodec.training.fitted import Fitted, Targets, prior_members
+from eegcodec.training.options import Options
+from eegcodec.training.targets import Members
+from eidformat.latents import Prior
+
+_LEAST_STEPS, _STEPS_PER_GROUP, _MOST_STEPS = 400, 25, 1400
+_COARSER = 0.96
+_EVIDENCE_STEPS = 3  # times as many for the upper layers, where they have attributes to convey
+
+
+def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequence[Options]) -> Iterator[Fitted]:
+    """Yield a model's parts for each of `variants`, which differ only in seed and budget."""
+    signals = Signals.of(dataset.trials.data, dataset.trials.sfreq)
+    tasks = candidate_tasks(targets)
+    with _progress(variants[0], "Cross-validating", len(tasks) * (folds.max() + 1) + 1) as bar:
+        candidates = [validate(signals, task, targets.labels.rows, folds, bar.update) for task in tasks]
+        validated = min(candidates, key=lambda candidate: candidate.label_loss)
+        rows = np.flatnonzero(folds < 0) if folds.min() < 0 else np.arange(len(folds))
+        shared: Members = {"front.onnx": export(Front(signals, validated, rows), {"trials": signals.trials.shape[1:]})}
+        bar.update()
+    del signals
+
+    anchors, projection = targets.labels.whitened()
+    shared |= {"labels/anchors": anchors, "labels/projection": projection}
+    objectives = {"ocl": text_objective(anchors, targets.labels.rows)}
+    if targets.captions:
+        anchors, _ = targets.captions.whitened()
+        shared |= {"captions/anchors": anchors, "captions/texts.json": json.dumps(targets.captions.names).encode()}
+        objectives["icl"] = text_objective(anchors, targets.captions.rows)
+    if targets.pictures:
+        objectives["scl"] = picture_objective(targets.pictures)
+    layers = {layer: list(objectives)[:depth] for depth, layer in enumerate(objectives)}
+
+    for options in variants:
+        members, embeddings = _fit_layers(validated, objectives, options)
+        rule = caption_rule(embeddings["icl"], anchors, targets.captions, folds) if targets.captions else None
+        details: dict[str, object] = {"views": list(dict.fromkeys([*validated.mix, *validated.evidence_views]))}
+        yield Fitted(shared | members, layers, rule, {"features": validated.features}, details)
+
+
+def _fit_layers(
+    validated: Validated, objectives: dict[str, Objective], options: Options
+) -> tuple[Members, dict[str, np.ndarray]]:
+    """Returns the layers' members, and what they decode for the held-out trials."""
+    rng = np.random.default_rng(options.seed)
+    drawn = draw_features(validated, rng)
+    features = torch.from_numpy(np.vstack([drawn, validated.features])).to(options.device)
+    groups, examples = validated.task.count, slice(len(drawn))
+    members: Members = {}
+    decoded: dict[str, torch.Tensor] = {}
+    needed = np.empty((len(drawn), 0), np.int32)
+    for layer, objective in objectives.items():
+        bits = options.budgets[("ocl", "icl", "scl").index(layer)]
+        wanted = torch.from_numpy(expected(validated, drawn, objective.values, layer != "ocl")).to(options.device)
+        below = [embedding[examples] for embedding in decoded.values()]
+        lesson = Lesson(features[examples], below, wanted, objective.distortion, objective.span(wanted))
+        size = max(1, min(math.ceil(bits / 2.25), features.shape[1] + 1, 128))
+        steps = min(_LEAST_STEPS + _STEPS_PER_GROUP * groups, _MOST_STEPS)
+        steps *= _EVIDENCE_STEPS if below and features.shape[1] > groups else 1
+        encoder = Encoder(lesson.features.cpu(), groups, size).to(options.device)
+        decoder = Decoder(size, wanted.shape[1], [part.cpu() for part in below]).to(options.device)
+        with _progress(options, f"Training the {layer.upper()}", steps) as bar:
+            train_layer(encoder, decoder, lesson, bits, steps, bar.update)
+        with torch.no_grad():
+            prior = _fit_within(encoder, decoder, lesson.features, needed, bits, rng)
+            latents = encoder(features).round()
+            embedding = decoder(latents, *decoded.values())
+        inputs = {"latent": (size,)} | {name: (part.shape[1],) for name, part in decoded.items()}
+        members |= prior_members(layer, prior)
+        members[f"{layer}/encoder.onnx"] = export(encoder, {"features": (features.shape[1],)})
+        members[f"{layer}/decoder.onnx"] = export(
+            _Drawing(decoder, *objective.basis) if objective.basis else decoder, inputs
+        )
+        needed = np.hstack([needed, latents[examples].int().cpu().numpy()])
+        decoded[layer] = embedding
+    return members, {layer: embedding[len(drawn) :].cpu().numpy() for layer, embedding in decoded.items()}
+
+
+def _fit_within(
+    encoder: Encoder,
+    decoder: Decoder,
+    features: torch.Tensor,
+    needed: np.ndarray,
+    bits: float,
+    rng: np.random.Generator,
+) -> Prior:
+    """Fit the tables, coarsening the quantiser for as long as training has left the rate above the budget."""
+    while True:
+        latents = encoder(features).round().int().cpu().numpy()
+        prior = fit_prior(latents, needed, rng)
+        if cost(prior, latents, needed) <= bits:
+            return prior
+        for parameter in (*encoder.direct.parameters(), *encoder.hidden[-1].parameters()):
+            parameter.mul_(_COARSER)
+        decoder.first.weight.div_(_COARSER)
+
+
+class _Drawing(nn.Module):
+    """A decoder of principal components, followed by the thumbnail that they add up to."""
+
+    def __init__(self, decoder: Decoder, mean: np.ndarray, components: np.ndarray) -> None:
+        super().__init__()
+        self.decoder = decoder
+        self.mean, self.components = nn.Buffer(torch.from_numpy(mean)), nn.Buffer(torch.from_numpy(components))
+
+    def forward(self, latent: torch.Tensor, *below: torch.Tensor) -> torch.Tensor:
+        pixels = torch.addmm(self.mean, self.decoder(latent, *below), self.components)
+        return pixels.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3)
+
+
+def _progress(options: Options, title: str, total: int) -> tqdm:
+    return tqdm(desc=title, total=int(total), disable=None if options.progress else True, leave=False)

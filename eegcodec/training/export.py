@@ -1,0 +1,41 @@
+"""From a torch module to the ONNX bytes that a model file holds."""
+
+import logging
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import onnx
+import torch
+
+_OPSET = 20
+
+
+def export(module: torch.nn.Module, inputs: Mapping[str, tuple[int, ...]]) -> bytes:
+    """Export for any number of trials. `inputs` gives each argument's name in SPEC.md and its shape for one trial."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    examples = tuple(torch.zeros(2, *shape) for shape in inputs.values())
+    shapes = torch.export.ShapesCollection()
+    for example in examples:
+        shapes[example] = {0: torch.export.Dim.DYNAMIC}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # torch's notes on its own internals
+        program = torch.onnx.export(
+            module.cpu().eval(),
+            examples,
+            input_names=list(inputs),
+            output_names=["output"],
+            dynamic_shapes=shapes.dynamic_shapes(module, examples),
+            opset_version=_OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    # The exporter's metadata holds stack traces, with the paths of this machine.
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
+        part.ClearField("metadata_props")
+    graph.ClearField("value_info")
+    onnx.helper.strip_doc_string(model)
+    return bytes(model.SerializeToString())

@@ -1,0 +1,28 @@
+"""What a profile hands back to the trainer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegcodec.training.targets import Members, Pictures, Texts
+from eidformat.latents import Prior
+
+
+@dataclass(frozen=True)
+class Targets:
+    labels: Texts
+    captions: Texts | None
+    pictures: Pictures | None
+
+
+@dataclass(frozen=True)
+class Fitted:
+    members: Members
+    layers: dict[str, list[str]]
+    captioner: str | None
+    held_out: dict[str, np.ndarray]  # the encoders' input for each trial in a fold, made without fitting to that fold
+    details: dict[str, object]
+
+
+def prior_members(layer: str, prior: Prior) -> Members:
+    return {f"{layer}/weights": prior.weights, f"{layer}/low": prior.low, f"{layer}/gate": prior.gate}

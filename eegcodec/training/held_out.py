@@ -1,0 +1,47 @@
+"""Scores a new model on its held-out trials, from the bytes that it writes for them."""
+
+from typing import Any
+
+import numpy as np
+
+from eegcodec.labels import LabelReader
+from eegcodec.layers import Latents, pack, run_encoder, synthesise, unpack
+from eegcodec.model import Model
+from eegcodec.validation import above_chance, balanced_accuracy, class_weights
+from eidformat.container import MAX_CHUNK_TRIALS, Header, Kind, pack_slice
+
+_BATCH = 64
+
+
+def held_out_scores(model: Model, inputs: dict[str, np.ndarray], labels: np.ndarray) -> dict[str, Any]:
+    """`inputs` are what the encoders take for trials that they were not fitted to; `labels`, the true rows."""
+    kinds = tuple(model.needs)
+    parts: dict[Kind, list[tuple[int, bytes]]] = {kind: [] for kind in kinds}
+    reader, probabilities = LabelReader(model), []
+    for start in range(0, len(labels), MAX_CHUNK_TRIALS):
+        count = min(MAX_CHUNK_TRIALS, len(labels) - start)
+        values = {kind: _latents(model, kind, inputs, range(start, start + count, _BATCH)) for kind in kinds}
+        latents = Latents(np.zeros(count, int), values, dict.fromkeys(kinds, np.ones(count, bool)))
+        for kind in kinds:
+            parts[kind].append((count, pack(model, latents, kind)))
+        decoded = unpack(model, count, {Kind.OCL: parts[Kind.OCL][-1][1]})
+        probabilities.append(reader.probabilities(synthesise(model, decoded)[Kind.OCL]))
+    posterior = np.concatenate(probabilities)
+    header = Header(kinds, model.id)
+    sizes = {kind: sum(map(len, pack_slice(header, kind, parts[kind]))) for kind in kinds}
+    sizes[Kind.OCL] += len(header.packed)
+    accuracy, chance = balanced_accuracy(labels, posterior.argmax(axis=1) == labels), 1 / posterior.shape[1]
+    return {
+        "trials": len(labels),
+        "balanced_accuracy": round(accuracy, 4),
+        "confidence": round(float(class_weights(labels) @ posterior.max(axis=1)), 4),
+        "chance": round(chance, 4),
+        "above_chance": above_chance(labels, accuracy, chance),
+        "bits": {kind.name.lower(): round(8 * size / len(labels), 1) for kind, size in sizes.items()},
+    }
+
+
+def _latents(model: Model, kind: Kind, inputs: dict[str, np.ndarray], starts: range) -> np.ndarray:
+    batches = ({name: values[start : start + _BATCH] for name, values in inputs.items()} for start in starts)
+    latents = [run_encoder(model, kind, batch, len(next(iter(batch.values())))) for batch in batches]
+    return model.prior(kind).quantise(np.concatenate(latents))
