@@ -9,6 +9,7 @@ from eegcodec.training.compact.design import matrix_power
 MAX_EVIDENCE = 12
 
 _WORTH = 2.0  # nats over all held-out trials that a further view must gain
+_WORTH_SHARE, _EVIDENCE_SHARE = 0.005, 0.08  # of the information so far, as each view slows the encoder
 _SIGNIFICANT = 3.0  # standard errors
 
 
@@ -38,21 +39,31 @@ def choose_views(
 ) -> dict[str, float]:
     """Add views one at a time for as long as they earn their keep."""
     chosen: dict[str, float] = {}
-    best = np.inf
+    best, ignorant = np.inf, -weights @ log_prior[groups]
     while candidates := [name for name in scores if name not in chosen]:
         trials = ({view: scores[view] for view in (*chosen, name)} for name in candidates)
         mix, loss = min((blend_weights(trial, groups, weights, log_prior) for trial in trials), key=lambda fit: fit[1])
-        if best - loss < _WORTH * (weights**2).sum():
+        if best - loss < max(_WORTH * (weights**2).sum(), _WORTH_SHARE * (ignorant - loss)):
             break
         chosen, best = mix, loss
     return chosen
 
 
-def informative(scores: np.ndarray, attributes: np.ndarray) -> bool:
-    """Whether a view's held-out score for any attribute follows that attribute."""
-    centred = [values - values.mean(axis=0) for values in (scores, attributes)]
-    norms = np.linalg.norm(centred[0], axis=0) * np.linalg.norm(centred[1], axis=0) + 1e-20
-    return bool(((centred[0] * centred[1]).sum(axis=0) / norms).max() * np.sqrt(len(scores)) > _SIGNIFICANT + 1)
+def choose_evidence(scores: dict[str, np.ndarray], posterior: np.ndarray, attributes: np.ndarray) -> list[str]:
+    """Add views one at a time for as long as they tell much more about the attributes."""
+
+    def information(names: list[str]) -> float:
+        tuning = distil_evidence(np.hstack([scores[name] for name in names]), posterior, attributes)[2]
+        return float(np.log1p((attributes @ tuning).var(axis=0)).sum())
+
+    chosen: list[str] = []
+    best = 0.0
+    while candidates := [name for name in scores if name not in chosen]:
+        gained, name = max((information([*chosen, name]), name) for name in candidates)
+        if gained <= best * (1 + _EVIDENCE_SHARE):
+            break
+        chosen, best = [*chosen, name], gained
+    return chosen
 
 
 def distil_evidence(

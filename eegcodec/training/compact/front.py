@@ -53,7 +53,7 @@ def validate(
         posterior[~rest] = softmax(logits + log_prior, axis=1)
 
     attributes = task.attributes[held]
-    chosen = [name for name, scores in attribute_scores.items() if blend.informative(scores, attributes)]
+    chosen = blend.choose_evidence(attribute_scores, posterior, attributes)
     scores = np.hstack([np.empty((len(held), 0)), *(attribute_scores[name] for name in chosen)])
     nothing = (np.empty((0, 0)), np.empty((task.count, 0)), np.empty((attributes.shape[1], 0)))
     evidence = blend.distil_evidence(scores, posterior, attributes) if chosen else nothing

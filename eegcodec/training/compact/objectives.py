@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from eegcodec.captions import RULES, rank_captions
 from eegcodec.training.targets import Pictures, Texts
 
-_COMPONENTS = 96
+_COMPONENTS = 80
 _VALIDATION_TRIALS = 4000
 
 

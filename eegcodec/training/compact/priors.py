@@ -9,7 +9,7 @@ from eidformat.coder import TOTAL, integer_weights
 from eidformat.latents import Prior
 
 _ALPHABET = 2 * LIMIT + 1
-_CONTEXTS = (4, 16, 64)
+_CONTEXTS = (4, 16)
 _RESOLUTION = 64  # centres are rounded to this fraction of a step
 _TRACE = 0.5  # examples imagined in each table, spread over all its symbols
 

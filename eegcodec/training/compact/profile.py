@@ -25,8 +25,9 @@ from eegcodec.training.targets import Members
 from eidformat.latents import Prior
 
 _LEAST_STEPS, _STEPS_PER_GROUP, _MOST_STEPS = 400, 25, 1400
+_MOST_VALUES = 24
 _COARSER = 0.96
-_EVIDENCE_STEPS = 3  # times as many for the upper layers, where they have attributes to convey
+_EVIDENCE_STEPS = 2  # times as many for the upper layers, where they have attributes to convey
 
 
 def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequence[Options]) -> Iterator[Fitted]:
@@ -75,7 +76,7 @@ def _fit_layers(
         wanted = torch.from_numpy(expected(validated, drawn, objective.values, layer != "ocl")).to(options.device)
         below = [embedding[examples] for embedding in decoded.values()]
         lesson = Lesson(features[examples], below, wanted, objective.distortion, objective.span(wanted))
-        size = max(1, min(math.ceil(bits / 2.25), features.shape[1] + 1, 128))
+        size = max(1, min(math.ceil(bits / 2.25), features.shape[1] + 1, _MOST_VALUES))
         steps = min(_LEAST_STEPS + _STEPS_PER_GROUP * groups, _MOST_STEPS)
         steps *= _EVIDENCE_STEPS if below and features.shape[1] > groups else 1
         encoder = Encoder(lesson.features.cpu(), groups, size).to(options.device)
