@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from eegcodec.dataset import UNITS
 from eegcodec.files import PathLike, atomic_path, check_free
 from eegcodec.readers.checks import is_number
 from eegcodec.readers.sources import suffix_of
@@ -86,11 +87,16 @@ def describe_signal(file: EidFile) -> dict[str, Any]:
     descriptor = Stored(file, strict=False).descriptor
     metadata, track = descriptor.metadata, descriptor.tracks[0]
     as_file = descriptor.origin in _FILE_FORMATS
+    shape, unit, rate = (
+        metadata.get("shape") if as_file else list(track.shape),
+        metadata.get("unit"),
+        metadata.get("sfreq"),
+    )
     return {
-        "shape": metadata.get("shape") if as_file else list(track.shape),
+        "shape": shape if isinstance(shape, list) and all(map(is_number, shape)) else None,
         "dtype": "float64" if as_file else track.dtype.name,
-        "unit": "V" if descriptor.origin in (*RECORDINGS, Origin.EPOCHS) else metadata.get("unit"),
-        "sfreq": metadata.get("sfreq"),
+        "unit": "V" if descriptor.origin in (*RECORDINGS, Origin.EPOCHS) else unit if unit in list(UNITS) else None,
+        "sfreq": rate if is_number(rate) else None,
         "mode": descriptor.mode,
         "bound": descriptor.bound or None,
         "source": _suffixes(descriptor)[0][1:] if descriptor.origin == Origin.EDF else descriptor.origin.name.lower(),
@@ -161,23 +167,16 @@ def _write_npy(stored: Stored, window: Window, path: Path) -> None:
 
 
 def _export(stored: Stored, window: Window, path: Path, suffix: str) -> None:
-    from eegcodec.waveform.formats.mne_objects import make_epochs, quietly
+    from eegcodec.waveform.formats import mne_objects
 
-    doing = "the signal", f"something that MNE can write as {suffix}"
     if stored.descriptor.origin not in RECORDINGS:
-        epochs = make_epochs(stored, window)
-        with quietly(*doing):
-            epochs.save(path, fmt="double")
+        mne_objects.save_fif(mne_objects.make_epochs(stored, window), path)
         return
-    with _recording(stored, window, path.parent) as raw, quietly(*doing):
+    with _recording(stored, window, path.parent) as raw:
         if suffix == ".fif":
-            raw.save(path, fmt="double")
+            mne_objects.save_fif(raw, path)
         else:
-            raw.export(path, "edf", physical_range="channelwise")
-            stored.notes.append(
-                "EDF rounds each channel to 16 bits of its range, which adds to the error, and pads the last second. "
-                "A .fif file does neither."
-            )
+            stored.notes += mne_objects.save_edf(raw, path)
 
 
 def _move_companions(scratch: Path, folder: Path, force: bool) -> None:

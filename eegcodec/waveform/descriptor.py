@@ -102,7 +102,11 @@ class Descriptor:
     bound: float = 0
 
     def pack(self) -> bytes:
-        text = json.dumps(self.metadata, separators=(",", ":")).encode() if self.metadata else b""
+        text = (
+            json.dumps(self.metadata, separators=(",", ":"), default=lambda value: value.tolist()).encode()
+            if self.metadata
+            else b""
+        )
         blobs = [text, *self.attachments] if text or self.attachments else []
         if sum(map(len, blobs)) > MAX_ATTACHED or max(len(self.tracks), len(blobs)) > MAX_TRACKS:
             raise InputError(

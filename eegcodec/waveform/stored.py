@@ -56,13 +56,16 @@ class Stored:
         if strict and not found.fault and len(found.chunks) > self._firsts[-1] + 2:
             raise malformed("it has more chunks than its descriptor has tiles")
 
-    def check(self, number: int, window: Box) -> None:
-        """Refuse a window that the file has too few chunks for. Call this before making room for it."""
+    def check(self, number: int, window: Box, sparse: bool = False) -> None:
+        """Refuse a window that the file has too few chunks for. Call this before making room for it.
+
+        `sparse` is for room that is laid out but not filled, which like salvage needs only some of the chunks.
+        """
         needed = self.descriptor.tracks[number].count(window)
         first, end = (bisect.bisect_left(self._numbers, at) for at in self._firsts[number : number + 2])
-        if needed > (_LOST_FOR_EACH_FOUND * (end - first + 1) if self.salvage else end - first):
-            advice = " Choose a part with --start and --stop." if self.salvage else _ADVICE
-            raise FormatError(f"The WFL slice holds {end - first:,} of the {needed:,} chunks asked for.{advice}")
+        if needed > (_LOST_FOR_EACH_FOUND * (end - first + 1) if self.salvage or sparse else end - first):
+            advice = "" if sparse else " Choose a part with --start and --stop." if self.salvage else _ADVICE
+            raise FormatError(f"The WFL slice holds only {end - first:,} of {needed:,} chunks.{advice}")
 
     def pieces(self, number: int, window: Box) -> Iterator[Piece]:
         """Decode a window of a track, as places within the window and their trials × channels × samples."""

@@ -118,6 +118,7 @@ def restore(stored: Stored, window: Window, path: Path, names: list[str] | None 
     if len(signal.shape) == 2 and (rate := _rate(_entries(texts[0]))):
         boxes[0] = window.of_track(signal, rate)[0]
     for number, box in enumerate(boxes):
+        stored.check(number, tracks[number].whole, sparse=True)
         stored.check(number, box)
     for name, text in zip((path.name, names[-1]), texts, strict=False):
         path.with_name(name).write_bytes(text)

@@ -168,9 +168,10 @@ def restore(stored: Stored, window: Window, path: Path) -> None:
     chosen, tracks = chosen_records(header, count, window), stored.descriptor.tracks
     boxes = [track.whole for track in tracks]
     for number, group in enumerate(header.groups):
-        if group.width > 1:
+        if group.width > 1 and group.samples == header.fastest:  # MNE resamples slower signals from all their samples
             boxes[number] = (*boxes[number][:2], range(chosen.start * group.samples, chosen.stop * group.samples))
     for number, box in enumerate(boxes):
+        stored.check(number, tracks[number].whole, sparse=True)
         stored.check(number, box)
     size, tail = count * header.record_size, tracks[-1].cube[2]
     output = MappedOutput(path, header.bytes, size + tail, len(chosen) * header.record_size + tail)

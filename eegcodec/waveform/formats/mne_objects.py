@@ -1,5 +1,6 @@
 """Recordings and epochs as MNE holds them: samples in SI units, and the facts needed to make the object again."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -11,7 +12,7 @@ import numpy as np
 from mne.io.constants import FIFF
 
 from eegcodec.dataset import UNITS, Dataset
-from eegcodec.readers.checks import reading
+from eegcodec.readers.checks import listing, reading
 from eegcodec.readers.raws import channel_type, recording_notes
 from eegcodec.readers.recording import open_file
 from eegcodec.readers.sources import suffix_of
@@ -22,13 +23,13 @@ from eegcodec.waveform.formats.channels import exact_note
 from eegcodec.waveform.source import Feed, Source
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
-from eidformat.errors import InputError
+from eidformat.errors import EidError, InputError
 
 _NOT_KEPT = "Not kept: electrode positions, projectors, subject and device details, and the file's own layout."
 
 
 @contextmanager
-def quietly(name: object, kind: str) -> Iterator[None]:
+def _reading(name: object, kind: str) -> Iterator[None]:
     with reading(name, kind), mne.use_log_level("critical"):
         yield
 
@@ -38,7 +39,7 @@ def read_file(path: Path) -> Any:
     opened, suffix = open_file(path, continuous=True), suffix_of(path)
     if not isinstance(opened, Dataset) or suffix == ".mat":
         return opened
-    with quietly(path, "epochs"):
+    with _reading(path, "epochs"):
         return mne.read_epochs_eeglab(path) if suffix == ".set" else mne.read_epochs(path)
 
 
@@ -52,7 +53,7 @@ def from_mne(source: Any, fidelity: Fidelity) -> Source:
 
     def read(box: Box) -> np.ndarray:
         picks = np.array(box[1])
-        with quietly("the input", "a recording"):
+        with _reading("the input", "a recording"):
             if is_raw:
                 return source.get_data(picks, box[2].start, box[2].stop)[None]
             return source.get_data(picks, slice(box[0].start, box[0].stop))[..., box[2].start : box[2].stop]
@@ -64,7 +65,7 @@ def from_mne(source: Any, fidelity: Fidelity) -> Source:
         shape: tuple[int, ...] = (len(source.ch_names), int(source.n_times))
         notes = (*recording_notes(source), _NOT_KEPT)
     else:
-        with quietly("the input", "epochs"):
+        with _reading("the input", "epochs"):
             source = source if source.preload else source.copy().drop_bad()
         event_id = {name: int(code) for name, code in source.event_id.items()}
         metadata |= {"tmin": float(source.tmin), "events": source.events.tolist(), "event_id": event_id}
@@ -113,13 +114,15 @@ class _LazyRaw(mne.io.BaseRaw):
             track = stored.descriptor.tracks[0]
             ahead = (stop // track.tile[2] + stored.threads) * track.tile[2]
             held = extras["held"] = range(start, min(ahead, extras["end"]))
-            extras["data"] = arrays.read(stored, 0, (*track.whole[:2], held), (track.shape[0], len(held)))
+            extras["data"] = arrays.read(
+                stored, 0, (range(1), range(track.shape[0]), held), (track.shape[0], len(held))
+            )
         part = extras["data"][idx, start - extras["held"].start : stop - extras["held"].start]
         data[:] = part if mult is None else mult @ part
 
 
 def make_raw(stored: Stored, window: Window) -> mne.io.BaseRaw:
-    with quietly("the stored metadata", "a recording's"):
+    with _reading("the stored metadata", "a recording's"):
         raw = _LazyRaw(stored)
     samples = crop(raw, window)
     stored.check(0, (*stored.descriptor.tracks[0].whole[:2], samples))
@@ -131,7 +134,7 @@ def crop(raw: mne.io.BaseRaw, window: Window) -> range:
     rate = raw.info["sfreq"]
     samples = window.indices(raw.n_times, "samples", rate)
     if len(samples) < raw.n_times:
-        with quietly("the stored recording", "one that can be cut"):
+        with _reading("the stored recording", "one that can be cut"):
             raw.crop(samples[0] / rate, samples[-1] / rate)
     return samples
 
@@ -140,9 +143,35 @@ def make_epochs(stored: Stored, window: Window) -> mne.BaseEpochs:
     metadata, track = stored.descriptor.metadata, stored.descriptor.tracks[0]
     box, shape = window.of_track(track)
     data = arrays.read(stored, 0, box, shape)
-    with quietly("the stored metadata", "that of epochs"):
+    with _reading("the stored metadata", "that of epochs"):
         events, names = metadata.get("events"), metadata.get("event_id")
         events = np.array(events[box[0].start : box[0].stop], int) if events else None
         volts = data * np.float64(UNITS[metadata.get("unit", "V")] / UNITS["V"])
         info, tmin = _info(metadata, shape[1]), metadata.get("tmin", 0)
         return mne.EpochsArray(volts, info, events, tmin, names, on_missing="ignore")
+
+
+@contextmanager
+def _writing(kind: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"), mne.use_log_level("critical"):
+            yield
+    except EidError:
+        raise
+    except (ValueError, RuntimeError, TypeError, OverflowError) as error:
+        raise InputError(f"MNE cannot write this signal as {kind}: {error} A .npy file holds any signal.") from error
+
+
+def save_fif(signal: mne.io.BaseRaw | mne.BaseEpochs, path: Path) -> None:
+    with _writing("FIF"):
+        signal.save(path, fmt="double")  # single precision would add to the error
+
+
+def save_edf(raw: mne.io.BaseRaw, path: Path) -> list[str]:
+    """Export through MNE, which holds the whole recording in memory. Return notes."""
+    notes = ["EDF rounds each channel to 16 bits of its range and pads the last second. A .fif file does neither."]
+    unfit = [(at, name) for at, name in enumerate(raw.ch_names) if len(name) > 16 or not name.isascii()]
+    labels = {name: f"{name.encode('ascii', 'replace').decode()[:11]}~{at}" for at, name in unfit}
+    with _writing("EDF"):
+        raw.load_data().rename_channels(labels).export(path, "edf", physical_range="channelwise")
+    return notes + [f"EDF labels are 16 ASCII characters, so {listing(labels, 3)} were shortened."] * bool(labels)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from eegcodec.waveform.kernels.simd import LANES, kernel, lanes, load, splat, store
+from eegcodec.waveform.kernels.simd import LANES, get, inlined, kernel, lanes, load, put, splat, store
 
 PRIMES = (2, 3, 5, 7, 11, 13)
 
@@ -50,8 +50,7 @@ def _inverse(
     for column in range(0, columns, LANES):
         count = min(LANES, columns - column)
         for k in range(length):
-            for lane in range(count):
-                b[k, lane] = spectra[k, column + lane]
+            _copy(spectra, k * columns + column, b, 2 * LANES * k, count)
         store(a, 0, load(b, 0) * splat(first_scale))
         store(a, LANES, splat(0.0))
         for k in range(1, length):
@@ -65,8 +64,16 @@ def _inverse(
             a, b, done = b, a, done * radix
         for t in range(length):
             source = length - 1 - (t >> 1) if t & 1 else t >> 1
-            for lane in range(count):
-                samples[t, column + lane] = a[source, lane]
+            _copy(a, 2 * LANES * source, samples, t * columns + column, count)
+
+
+@inlined
+def _copy(source: np.ndarray, start: int, target: np.ndarray, at: int, count: int) -> None:
+    if count == LANES:
+        store(target, at, load(source, start))
+    else:
+        for lane in range(count):
+            put(target, at + lane, get(source, start + lane))
 
 
 @kernel
@@ -75,14 +82,21 @@ def _stage(a: np.ndarray, b: np.ndarray, cosines: np.ndarray, done: int, radix: 
     length = len(a)
     transforms = length // (done * radix)
     span = 2 * LANES * transforms
-    for k in range(done * radix):
-        source, target, angle = k % done * radix * span, k * span, 0
+    for k in range(done if radix == 2 else done * radix):
+        source, target, angle = (k if k < done else k % done) * radix * span, k * span, 0
         for j in range(1, radix):
             angle += 4 * k * transforms
             angle -= 4 * length * (angle >= 4 * length)
-            cos, sin = splat(cosines[angle]), splat(-cosines[angle + length])
+            cos, sin = splat(get(cosines, angle)), splat(-get(cosines, angle + length))
             sums, start = (a, source) if j == 1 else (b, target)
-            for s in range(0, span, 2 * LANES):
+            s = 0
+            while s < span:
                 real, imaginary = load(a, source + j * span + s), load(a, source + j * span + s + LANES)
-                store(b, target + s, load(sums, start + s) + (cos * real - sin * imaginary))
-                store(b, target + s + LANES, load(sums, start + s + LANES) + (sin * real + cos * imaginary))
+                real, imaginary = cos * real - sin * imaginary, sin * real + cos * imaginary
+                real_sum, imaginary_sum = load(sums, start + s), load(sums, start + s + LANES)
+                store(b, target + s, real_sum + real)
+                store(b, target + s + LANES, imaginary_sum + imaginary)
+                if radix == 2:
+                    store(b, target + done * span + s, real_sum - real)
+                    store(b, target + done * span + s + LANES, imaginary_sum - imaginary)
+                s += 2 * LANES

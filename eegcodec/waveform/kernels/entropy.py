@@ -4,11 +4,11 @@ An integer is a token, range-coded from the front of the stream, and some raw bi
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eegcodec.waveform.kernels.simd import count_at_most, inlined, kernel
+from eegcodec.waveform.kernels.simd import count_at_most, get, get_word, inlined, kernel, put, put_word
 
 MAX_BITS = 48  # of a magnitude
 _TOKENS = 32
@@ -20,37 +20,56 @@ _FIRST_CLASS = (127 - 8) * 4
 _LAST_CLASS = _UNSHIFTED + 4 * 40 - 1
 _COUNT_STEP = 256
 _PRIOR_WEIGHT = 128 * _COUNT_STEP
-_LOW, _RANGE, _FRONT, _BACK, _BITS, _BIT_COUNT = range(6)
 _SEEN, _NEXT_REBUILD = _TOKENS, _TOKENS + 1
+_ROW = _TOKENS + 2
+
+# Low end of the interval (in a decoder, the code's distance from it), its width, words and raw bits passed so far,
+# and an encoder's unfinished raw byte. Loops keep it in registers, and leave it in the coder when they end.
+State = tuple[int, int, int, int, int]
 
 
 class Coder(NamedTuple):
-    """One direction of one stream. In a decoder `_LOW` holds the code value's distance from the interval's start."""
+    """One direction of one stream."""
 
-    stream: np.ndarray
+    words: np.ndarray  # the front of the stream, 16 bits each, with room for a carry
+    raw: np.ndarray  # the back of the stream, last byte first
     state: np.ndarray
     counts: np.ndarray  # tables × (tokens, _SEEN, _NEXT_REBUILD)
-    starts: np.ndarray  # tables × (tokens + 1), cumulative frequencies
+    starts: np.ndarray  # tables × cumulative frequencies
 
 
 def encoder(integers: int) -> Coder:
     """An encoder with room for this many integers at their longest; untouched pages cost no memory."""
-    return _coder(np.empty(16 * integers + 32, np.uint8), 0, 0)
+    return _coder(np.empty(integers + 4, np.int32), np.empty(13 * integers + 16, np.uint8), 0, 0)
 
 
 def decoder(stream: bytes | memoryview) -> Coder:
-    return _coder(np.frombuffer(stream, np.uint8).copy(), int.from_bytes(bytes(stream[:6]).ljust(6, b"\0")), 6)
+    """A decoder that reads zeros past either end."""
+    padded = bytes(stream) + bytes(8 + len(stream) % 2)
+    raw = np.frombuffer(bytearray(padded[: len(stream)][::-1] + bytes(8)), np.uint8)
+    return _coder(np.frombuffer(padded, ">u2").astype(np.int32), raw, int.from_bytes(padded[:6]), 3)
 
 
 def finish(coder: Coder) -> bytes:
-    """An encoder's stream."""
-    _flush(coder)
-    return coder.stream[: coder.state[_FRONT]].tobytes() + coder.stream[coder.state[_BACK] :].tobytes()
+    """An encoder's stream, ending on the fewest bytes that stay inside the interval whatever follows them."""
+    low, width, front, back, _ = coder.state.tolist()
+    free = next(bits for bits in (40, 32, 24) if -low % (1 << bits) + (1 << bits) <= width)
+    low += -low % (1 << free)
+    words = coder.words[: front + 3]
+    words[front:] = low >> 32, low >> 16 & 0xFFFF, low & 0xFFFF
+    _carry(words)
+    return words.astype(">u2").tobytes()[: -free // 8] + coder.raw[: -(-back // 8)][::-1].tobytes()
 
 
-def _coder(stream: np.ndarray, low: int, front: int) -> Coder:
+def _coder(words: np.ndarray, raw: np.ndarray, low: int, front: int) -> Coder:
     counts, starts = _first_tables()
-    return Coder(stream, np.array([low, 1 << 48, front, len(stream), 0, 0], np.int64), counts.copy(), starts.copy())
+    return Coder(words, raw, np.array([low, 1 << 48, front, 0, 0], np.int64), counts.copy(), starts.copy())
+
+
+@kernel
+def _carry(words: np.ndarray) -> None:
+    for at in range(len(words) - 1, 0, -1):
+        words[at - 1] += words[at] >> 16
 
 
 @cache
@@ -63,9 +82,9 @@ def _first_tables() -> tuple[np.ndarray, np.ndarray]:
     place = token + 0.5 * shifted
     root = width / (width + place * place)
     weight = (root * root * (root * root) * (1 << 30)).astype(np.int64) * np.where(shifted | (token > 0), 2, 1)
-    counts = np.zeros((_TABLES, _TOKENS + 2), np.int64)
+    counts = np.zeros((_TABLES, _ROW), np.int64)
     counts[:, :_TOKENS] = weight * _PRIOR_WEIGHT // weight.sum(axis=1, keepdims=True)
-    starts = np.zeros((_TABLES, _TOKENS + 1), np.int32)
+    starts = np.zeros((_TABLES, _ROW), np.int32)
     for index in range(_TABLES):
         _rebuild(counts, starts, index)
     return counts, starts
@@ -90,149 +109,114 @@ def _rebuild(counts: np.ndarray, starts: np.ndarray, table: int) -> None:
 
 
 @inlined
-def code_integer(coder: Coder, decoding: bool, value: int, expected: np.float32) -> int:
-    """Write `value`, or read one, given its expected magnitude; return it."""
-    size_class = min(max((np.float32(expected).view(np.int32) >> 21) - _FIRST_CLASS, 0), _LAST_CLASS)
+def resume(coder: Coder) -> State:
+    return coder.state[0], coder.state[1], coder.state[2], coder.state[3], coder.state[4]
+
+
+@inlined
+def suspend(coder: Coder, state: State) -> None:
+    coder.state[0], coder.state[1], coder.state[2], coder.state[3], coder.state[4] = state
+
+
+@inlined
+def code_integer(coder: Coder, state: State, decoding: bool, value: int, expected: float) -> tuple[State, int]:
+    """Write `value`, or read one, given its expected magnitude."""
+    exponent: Any = np.float32(expected).view(np.int32) >> 21
+    size_class = min(max(exponent - _FIRST_CLASS, 0), _LAST_CLASS)
     shift = max((size_class - _UNSHIFTED + 4) >> 2, 0)
     table = min(size_class, _UNSHIFTED + (size_class & 3))
     # With a shift, negative values move up by one, so that zero does not need a sign of its own.
-    folded = np.int64(shift > 0)
+    folded = min(shift, 1)
     if decoding:
-        token = high = _read_token(coder, table)
+        state, token = _read_token(coder, state, table * _ROW)
+        high = token
         if token == _ESCAPE:
-            length = 0
-            while length < MAX_BITS - shift and _read_bits(coder, 1):
-                length += 1
-            high += (1 << length) - 1 + _read_bits(coder, length)
-        signed = folded | (high > 0)
-        tail = _read_bits(coder, shift + signed)
-        magnitude, negative = high << shift | tail >> 1, tail & 1
-        value = (magnitude ^ -negative) + (negative & ~folded)
+            length, more = 0, 1
+            while more and length < MAX_BITS - shift:
+                state, more = _read_bits(coder, state, 1)
+                length += more
+            state, excess = _read_bits(coder, state, length)
+            high += (1 << length) - 1 + excess
+        state, tail = _read_bits(coder, state, shift + min(folded | high, 1))
+        negative = tail & 1
+        value = ((high << shift | tail >> 1) ^ -negative) + (negative & ~folded)
     else:
-        negative = np.int64(value < 0)
+        negative = -(value >> 63)
         magnitude = abs(value) - (negative & folded)
         high = magnitude >> shift
         token = min(high, _ESCAPE)
-        _write_token(coder, table, token)
+        state = _write_token(coder, state, table * _ROW + token)
         if token == _ESCAPE:
             excess, length = high - _ESCAPE + 1, 0
             while excess >> length > 1:
                 length += 1
-            _write_bits(coder, (1 << length) - 1, min(length + 1, MAX_BITS - shift))
-            _write_bits(coder, excess - (1 << length), length)
-        _write_bits(coder, (magnitude - (high << shift)) << 1 | negative, shift + (folded | (high > 0)))
-    counts = coder.counts
-    counts[table, token] += _COUNT_STEP
-    counts[table, _SEEN] += 1
-    if counts[table, _SEEN] == counts[table, _NEXT_REBUILD]:
+            state = _write_bits(coder, state, (1 << length) - 1, min(length + 1, MAX_BITS - shift))
+            state = _write_bits(coder, state, excess - (1 << length), length)
+        tail = (magnitude - (high << shift)) << 1 | negative
+        state = _write_bits(coder, state, tail, shift + min(folded | high, 1))
+    counts, row = coder.counts, table * _ROW
+    put(counts, row + token, get(counts, row + token) + _COUNT_STEP)
+    put(counts, row + _SEEN, get(counts, row + _SEEN) + 1)
+    if get(counts, row + _SEEN) == get(counts, row + _NEXT_REBUILD):
         _rebuild(counts, coder.starts, table)
-    return value
+    return state, value
 
 
 @inlined
-def _read_token(coder: Coder, table: int) -> int:
-    state, stream = coder.state, coder.stream
-    unit = state[_RANGE] >> 16
-    point = min(np.int64(np.uint64(state[_LOW]) // np.uint64(unit)), _TOTAL - 1)
-    token = np.int64(count_at_most(coder.starts, table * (_TOKENS + 1) + 1, point))
-    start = coder.starts[table, token]
-    low, width = state[_LOW] - unit * start, unit * (coder.starts[table, token + 1] - start)
-    if width < 1 << 32:
-        width <<= 16
-        for at in range(state[_FRONT], state[_FRONT] + 2):
-            low = (low << 8 | (stream[at] if at < len(stream) else 0)) & (1 << 48) - 1
-        state[_FRONT] += 2
-    state[_LOW], state[_RANGE] = low, width
-    return token
+def _read_token(coder: Coder, state: State, row: int) -> tuple[State, int]:
+    low, width, front, back, _ = state
+    unit = width >> 16
+    token = count_at_most(coder.starts, row + 1, min(np.int64(np.uint64(low) // np.uint64(unit)), _TOTAL - 1))
+    start = get(coder.starts, row + token)
+    low, width = low - unit * start, unit * (get(coder.starts, row + token + 1) - start)
+    short = (width - (1 << 32)) >> 63  # all ones where a word is due; a branch here would often be mispredicted
+    word = get(coder.words, min(front, len(coder.words) - 1))
+    return ((low << (16 & short) | word & short) & (1 << 48) - 1, width << (16 & short), front - short, back, 0), token
 
 
 @inlined
-def _write_token(coder: Coder, table: int, token: int) -> None:
-    state = coder.state
-    unit, start = state[_RANGE] >> 16, coder.starts[table, token]
-    state[_LOW] += unit * start
-    state[_RANGE] = unit * (coder.starts[table, token + 1] - start)
-    if state[_RANGE] < 1 << 32:
-        state[_RANGE] <<= 16
-        _shift_byte(coder)
-        _shift_byte(coder)
+def _write_token(coder: Coder, state: State, entry: int) -> State:
+    low, width, front, back, byte = state
+    unit, start = width >> 16, get(coder.starts, entry)
+    low, width = low + unit * start, unit * (get(coder.starts, entry + 1) - start)
+    short = (width - (1 << 32)) >> 63
+    put(coder.words, front, low >> 32)
+    return (low & ~(short << 32)) << (16 & short), width << (16 & short), front - short, back, byte
 
 
 @inlined
-def _shift_byte(coder: Coder) -> None:
-    state, stream = coder.state, coder.stream
-    at, carry = state[_FRONT], state[_LOW] >> 40
-    state[_FRONT] += 1
-    state[_LOW] = (state[_LOW] & (1 << 40) - 1) << 8
-    stream[at] = carry & 0xFF
-    while carry > 0xFF:
-        at -= 1
-        carry = stream[at] + (carry >> 8)
-        stream[at] = carry & 0xFF
+def _read_bits(coder: Coder, state: State, count: int) -> tuple[State, int]:
+    low, width, front, back, _ = state
+    word = get_word(coder.raw, min(back >> 3, len(coder.raw) - 8))
+    return (low, width, front, back + count, 0), word >> (back & 7) & (1 << count) - 1
 
 
 @inlined
-def _read_bits(coder: Coder, count: int) -> int:
-    state = coder.state
-    if state[_BIT_COUNT] < count:
-        while state[_BIT_COUNT] < 56:
-            state[_BACK] -= 1
-            if state[_BACK] >= 0:
-                state[_BITS] |= np.int64(coder.stream[state[_BACK]]) << state[_BIT_COUNT]
-            state[_BIT_COUNT] += 8
-    bits = state[_BITS] & (1 << count) - 1
-    state[_BITS] >>= count
-    state[_BIT_COUNT] -= count
-    return bits
-
-
-@inlined
-def _write_bits(coder: Coder, bits: int, count: int) -> None:
-    state = coder.state
-    if state[_BIT_COUNT] + count > 63:
-        _drain_bits(coder, 8)
-    state[_BITS] |= bits << state[_BIT_COUNT]
-    state[_BIT_COUNT] += count
-
-
-@inlined
-def _drain_bits(coder: Coder, at_least: int) -> None:
-    state = coder.state
-    while state[_BIT_COUNT] >= at_least:
-        state[_BACK] -= 1
-        coder.stream[state[_BACK]] = state[_BITS] & 0xFF
-        state[_BITS] >>= 8
-        state[_BIT_COUNT] -= 8
-
-
-@kernel
-def _flush(coder: Coder) -> None:
-    """End on the fewest bytes that stay inside the interval whatever follows them."""
-    state = coder.state
-    free = 40
-    while (-state[_LOW] & (1 << free) - 1) + (1 << free) > state[_RANGE]:
-        free -= 8
-    state[_LOW] += -state[_LOW] & (1 << free) - 1
-    for _ in range(6 - free // 8):
-        _shift_byte(coder)
-    _drain_bits(coder, 1)
+def _write_bits(coder: Coder, state: State, bits: int, count: int) -> State:
+    low, width, front, back, byte = state
+    word = byte | bits << (back & 7)
+    put_word(coder.raw, back >> 3, word)
+    return low, width, front, back + count, word >> ((back & 7) + count & ~7)
 
 
 @kernel
 def code_series(coder: Coder, decoding: bool, values: np.ndarray) -> None:
     """Write or read a flat int64 array, expecting each magnitude to be a running mean of those before it."""
-    mean = np.float32(1)
+    state, mean = resume(coder), np.float32(1)
     for index in range(len(values)):
-        value = code_integer(coder, decoding, values[index], mean)
+        state, value = code_integer(coder, state, decoding, values[index], mean)
         values[index] = value
         mean += (np.float32(abs(value)) + np.float32(2**-10) - mean) / np.float32(min(index + 1, 16))
+    suspend(coder, state)
 
 
 @kernel
 def code_bits(coder: Coder, decoding: bool, values: np.ndarray, widths: np.ndarray) -> None:
     """Write or read a flat int64 array of raw fields, each of at most 55 bits."""
+    state = resume(coder)
     for index in range(len(values)):
         if decoding:
-            values[index] = _read_bits(coder, widths[index])
+            state, values[index] = _read_bits(coder, state, widths[index])
         else:
-            _write_bits(coder, values[index], widths[index])
+            state = _write_bits(coder, state, values[index], widths[index])
+    suspend(coder, state)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eegcodec.waveform.kernels.simd import LANES, inlined, kernel, lanes, load, splat, store
+from eegcodec.waveform.kernels.simd import LANES, get, inlined, kernel, lanes, load, put, splat, store
 
 f32 = np.float32
 MAX_TAPS = 32
@@ -47,6 +47,7 @@ class _Across(NamedTuple):
     partial: np.ndarray  # the guesses, as far as the channels so far give them
     target: np.ndarray  # what it was asked to predict
     pending: np.ndarray  # the last row's target, being rotated into the factor
+    level: np.ndarray  # a running mean of each channel's residual magnitudes
 
 
 class _Within(NamedTuple):
@@ -67,15 +68,14 @@ def predict(predictor: Predictor, decoding: bool, values: np.ndarray, residuals:
     channels = values.shape[1]
     lags = predictor.miss_lags + predictor.guess_lags
     columns = lags + 2 if lags else 0
-    level, *rest = lanes(8, channels)
-    across = _Across(lanes(channels, channels), *rest)
+    across = _Across(lanes(channels, channels), *lanes(8, channels))
     np.fill_diagonal(across.factor, 1)
     across.energy[:] = 4 if predictor.spectral else 32
     within = _Within(lanes(columns * columns // 2, channels), *lanes(7, max(columns, 1), channels))
     within.energy[:] = 8
     history = lanes(MAX_TAPS + 1, channels, dtype=np.float64)
     settings = predictor.period, predictor.miss_lags, columns, predictor.whole, predictor.spectral
-    _predict(decoding, values, residuals, predictor.taps, *settings, history[:-1], history[-1], level, across, within)
+    _predict(decoding, values, residuals, predictor.taps, *settings, history[:-1], history[-1], across, within)
 
 
 @kernel
@@ -91,19 +91,20 @@ def _predict(
     spectral: bool,
     history: np.ndarray,
     base: np.ndarray,
-    level: np.ndarray,
     across: _Across,
     within: _Within,
 ) -> None:
     rows, channels = values.shape
     width = len(base)
-    forgetting = f32(2**-7 if spectral else 2**-12)
+    phase = 0
     for row in range(rows):
-        order = min(row % period, len(taps) - 1)
+        order = min(phase, len(taps) - 1)
+        phase = phase + 1 if phase + 1 < period else 0
         for v in range(0, width, LANES):
             total = splat(0.0)
-            for k in range(order):
-                total = total + splat(taps[order, k]) * load(history, ((row - 1 - k) & MAX_TAPS - 1) * width + v)
+            for k in range(order - 1, -1, -1):
+                past = load(history, ((row - 1 - k) & MAX_TAPS - 1) * width + v)
+                total = total + splat(get(taps, order * len(taps) + k)) * past
             store(base, v, total)
             store(across.partial, v, splat(f32(0)))
             store(across.pending, v, load(across.target, v))
@@ -111,65 +112,81 @@ def _predict(
 
         magnitudes = f32(0)
         for c in range(channels):
-            across.guess[c] = guess = refined = across.partial[c]
-            if columns:
-                novel_guess = within.novel[columns - 2, c] + guess
-                within.novel[columns - 2, c] = novel_guess
-                refined += within.slope[0, c] * novel_guess - within.novel[columns - 1, c]
-            prediction = base[c] + refined
+            at, guess, level = row * channels + c, get(across.partial, c), get(across.level, c)
+            refinement = _refine(within, (columns - 2) * width + c, c, width, guess) if columns else f32(0)
+            prediction = get(base, c) + (guess + refinement)
             if not abs(prediction) <= 4 * MAX_VALUE:
                 prediction = 0.0
             if whole:
                 prediction = np.rint(prediction)
             if decoding:
-                steps = np.float64(residuals[row, c])
+                steps = np.float64(get(residuals, at))
             else:
-                error = values[row, c] - prediction
-                steps = _dead_zone(error, level[c]) if spectral else np.rint(error)
-                residuals[row, c] = np.int64(steps)
+                error = get(values, at) - prediction
+                steps = _dead_zone(error, level) if spectral else np.rint(error)
+                put(residuals, at, np.int64(steps))
             magnitude = f32(abs(steps))
-            if spectral:  # the mass of a quantiser's bin lies nearer to zero than its middle does
-                steps -= np.copysign(min(magnitude, f32(1)) * (f32(0.125) / (f32(1) + level[c])), steps)
-            values[row, c] = history[row & MAX_TAPS - 1, c] = value = prediction + steps
-            level[c] += f32(0.25) * (magnitude + f32(2**-10) - level[c])
+            if whole:
+                value = prediction + steps if decoding else get(values, at)
+                miss = f32(value - get(base, c)) - guess
+            else:
+                if spectral:  # the mass of a quantiser's bin lies nearer to zero than its middle does
+                    steps -= np.copysign(min(magnitude, f32(1)) * (f32(0.125) / (f32(1) + level)), steps)
+                value, miss = prediction + steps, f32(steps) + refinement
+            put(values, at, value)
+            put(history, (row & MAX_TAPS - 1) * width + c, value)
+            put(across.level, c, level + f32(0.25) * (magnitude + f32(2**-10) - level))
+            put(across.guess, c, guess)
+            put(across.target, c, guess + miss)
             magnitudes += magnitude
-            across.target[c] = target = f32(value - base[c])
-            _rotate_across(across, c, width, target - guess)
+            _rotate_across(across, c, width, miss)
 
-        _learn_across(across, channels, f32(0.5) + magnitudes / f32(channels), forgetting)
+        _learn_across(across, channels, f32(0.5) + magnitudes / f32(channels), f32(2**-7 if spectral else 2**-12))
         if columns:
             for v in range(0, width, LANES):
-                _learn_within(within, across, miss_lags, columns, width, v, level)
+                _learn_within(within, across, miss_lags, columns, width, v)
 
 
 @inlined
 def _dead_zone(error: float, level: np.float32) -> float:
-    steps = np.floor(abs(error) + 0.47)
-    return np.copysign(steps * (abs(error) > 0.53 + 0.08 / (1 + 4 * level)), error)
+    size = abs(error)
+    return np.copysign(np.floor(size + 0.47) if size > 0.53 + 0.08 / (1 + 4 * level) else 0.0, error)
+
+
+@inlined
+def _refine(within: _Within, at: int, c: int, width: int, guess: np.float32) -> np.float32:
+    """The miss that stage 3 expects, now that the guess is known."""
+    novel_guess = get(within.novel, at) + guess
+    put(within.novel, at, novel_guess)
+    return get(within.slope, c) * novel_guess - get(within.novel, at + width)
 
 
 @inlined
 def _rotate_across(across: _Across, c: int, width: int, miss: np.float32) -> None:
     """Update row `c` of the factor with the last row of data, then add this channel's part to the later guesses."""
-    last_miss, gain, new_miss = splat(across.miss[c]), splat(across.gain[c]), splat(miss)
-    across.miss[c] = miss
-    for v in range((c + 1) & -LANES, width, LANES):
+    last_miss, gain, new_miss = splat(get(across.miss, c)), splat(get(across.gain, c)), splat(miss)
+    put(across.miss, c, miss)
+    v = (c + 1) & -LANES
+    while v < width:
         weights = load(across.factor, c * width + v)
         pending = load(across.pending, v) - weights * last_miss
         weights = weights + gain * pending
         store(across.pending, v, pending)
         store(across.factor, c * width + v, weights)
         store(across.partial, v, load(across.partial, v) + weights * new_miss)
+        v += LANES
 
 
 @inlined
 def _learn_across(across: _Across, channels: int, noise: np.float32, forgetting: np.float32) -> None:
+    """Weigh the row by the inverse square of its `noise`, so that an artefact does not outvote quiet rows."""
     variance = noise * noise
     for c in range(channels):
-        ratio = across.miss[c] / across.energy[c]
-        grown = variance + ratio * across.miss[c]
-        across.gain[c] = ratio / grown
-        across.energy[c] = across.energy[c] * (grown / variance) * (f32(1) - forgetting) + forgetting
+        miss, energy = get(across.miss, c), get(across.energy, c)
+        ratio = miss / energy
+        grown = variance + ratio * miss
+        put(across.gain, c, ratio / grown)
+        put(across.energy, c, energy * (grown / variance) * (f32(1) - forgetting) + forgetting)
         variance = grown
 
 
@@ -193,10 +210,8 @@ def _predict_within(within: _Within, columns: int, width: int, v: int) -> None:
 
 
 @inlined
-def _learn_within(
-    within: _Within, across: _Across, miss_lags: int, columns: int, width: int, v: int, level: np.ndarray
-) -> None:
-    noise = splat(f32(0.5)) + load(level, v)
+def _learn_within(within: _Within, across: _Across, miss_lags: int, columns: int, width: int, v: int) -> None:
+    noise = splat(f32(0.5)) + load(across.level, v)
     variance, forgetting = noise * noise, f32(2**-9)
     for j in range(columns - 1):
         at = j * width + v

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eegcodec.waveform.kernels.entropy import Coder, code_integer
-from eegcodec.waveform.kernels.simd import LANES, kernel, lanes, load, minimum, splat, store
+from eegcodec.waveform.kernels.entropy import Coder, code_integer, resume, suspend
+from eegcodec.waveform.kernels.simd import LANES, get, inlined, kernel, lanes, load, minimum, put, splat, store
 
 f32 = np.float32
 
@@ -26,25 +26,39 @@ IN_FREQUENCY = Tracking(3 / 16, 1 / 32, 5 / 8, 2)
 def code_residuals(coder: Coder, decoding: bool, residuals: np.ndarray, blocks: int, tracking: Tracking) -> None:
     """Write or read int64 rows × channels, where row `r` belongs to block `r % blocks`."""
     channels = residuals.shape[1]
-    work, relative = lanes(4, channels), lanes(blocks, channels, fill=1)
-    _code(coder, decoding, residuals, np.array(tracking, f32), relative, *work)
+    _code(coder, decoding, residuals, np.array(tracking, f32), lanes(blocks, channels) + 1, lanes(4, channels))
+
+
+@inlined
+def _code_row(
+    coder: Coder, decoding: bool, row: np.ndarray, work: np.ndarray, inertia: np.float32
+) -> tuple[np.float32, np.float32]:
+    """Code one row, rescaling each expectation by how the channels just before it compared with theirs."""
+    expected, weight, seen = work[1], work[2], work[3]
+    state, fade = resume(coder), f32(31 / 32)
+    near_seen = near_expected = all_seen = all_expected = surprise = share = f32(0)
+    for c in range(len(row)):
+        scale = get(expected, c) / (near_expected + inertia) * (near_seen + inertia)
+        # The channel just before is left out of `scale`, so that a decoder can work on two channels at once.
+        near_seen, near_expected = near_seen * fade + surprise, near_expected * fade + share
+        state, value = code_integer(coder, state, decoding, get(row, c), scale)
+        put(row, c, value)
+        magnitude = f32(abs(value))
+        put(seen, c, magnitude)
+        surprise, share = min(magnitude * get(weight, c), f32(64)), get(expected, c) * get(weight, c)
+        all_seen, all_expected = all_seen + surprise, all_expected + share
+    suspend(coder, state)
+    return all_seen, all_expected
 
 
 @kernel
 def _code(
-    coder: Coder,
-    decoding: bool,
-    residuals: np.ndarray,
-    tracking: np.ndarray,
-    relative: np.ndarray,
-    slow: np.ndarray,
-    expected: np.ndarray,
-    weight: np.ndarray,
-    seen: np.ndarray,
+    coder: Coder, decoding: bool, residuals: np.ndarray, tracking: np.ndarray, relative: np.ndarray, work: np.ndarray
 ) -> None:
     fast_rate, slow_rate, common_rate, inertia = tracking[0], tracking[1], tracking[2], tracking[3]
+    slow, expected, weight, seen = work[0], work[1], work[2], work[3]
     blocks, width = relative.shape
-    one, fade = f32(1), f32(31 / 32)
+    one = f32(1)
     for c in range(width):
         slow[c] = 2
     block = visits = 0
@@ -54,17 +68,10 @@ def _code(
             level = load(slow, v) * (splat(f32(0.25)) + splat(f32(0.75)) * load(relative, at + v))
             store(expected, v, level)
             store(weight, v, splat(one) / (level + splat(f32(0.75))))
-
-        near_seen = near_expected = all_seen = all_expected = f32(0)
-        for c in range(residuals.shape[1]):
-            scale = expected[c] / (near_expected + inertia) * (near_seen + inertia)
-            value = code_integer(coder, decoding, residuals[row, c], scale)
-            residuals[row, c] = value
-            seen[c] = magnitude = f32(abs(value))
-            surprise, share = min(magnitude * weight[c], f32(64)), expected[c] * weight[c]
-            near_seen, near_expected = near_seen * fade + surprise, near_expected * fade + share
-            all_seen, all_expected = all_seen + surprise, all_expected + share
-
+        if decoding:  # a loop of its own for each direction
+            all_seen, all_expected = _code_row(coder, True, residuals[row], work, inertia)
+        else:
+            all_seen, all_expected = _code_row(coder, False, residuals[row], work, inertia)
         ratio = (all_seen + f32(2)) / (all_expected + f32(2))
         early = one / f32(row + 2)
         common = splat(one + max(common_rate, early) * (ratio - one))

@@ -4,37 +4,31 @@ Numba vectorises short loops poorly without fastmath, which would make results d
 is the IEEE one in every lane, so it gives the same bits whichever instructions carry it out.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import types
+from numba.extending import models, overload, register_model
 
 LANES = 8
 
 # Kernels allocate nothing, so they run without reference counts, which cost more than the arithmetic.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
-kernel: Callable[..., Any] = njit(cache=True, **_OPTIONS)
-inlined: Callable[..., Any] = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+_jit: Any = numba.njit
+kernel = _jit(cache=True, **_OPTIONS)
+inlined = _jit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+intrinsic: Any = numba.extending.intrinsic
 
 _INT32 = ir.IntType(32)
 
 
-def padded(channels: int) -> int:
-    return -(-channels // LANES) * LANES
-
-
-def lanes(*shape: int, fill: float = 0, dtype: type = np.float32) -> np.ndarray:
-    """A work array whose last axis is padded to whole vectors, and aligned so that none straddles a cache line."""
-    shape = (*shape[:-1], padded(shape[-1]))
-    size = math.prod(shape)
-    room: np.ndarray = np.full(size + 16, fill, dtype)
-    start = -room.ctypes.data % 64 // room.itemsize
-    return room[start : start + size].reshape(shape)
+def lanes(*shape: int, dtype: type = np.float32) -> np.ndarray:
+    """Zeros whose last axis is padded to whole vectors."""
+    return np.zeros((*shape[:-1], -(-shape[-1] // LANES) * LANES), dtype)
 
 
 class _Vector(types.Type):
@@ -71,6 +65,42 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments, arguments[2].type), align=4)
 
     return types.void(array, types.intp, _Vector(array.dtype)), emit
+
+
+@intrinsic
+def get(_: Any, array: Any, at: Any) -> Any:
+    """One value of a contiguous array by its flat index, without Numba's test for a negative one."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, context.get_value_type(array.dtype)))
+
+    return array.dtype(array, types.intp), emit
+
+
+@intrinsic
+def put(_: Any, array: Any, at: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments, arguments[2].type))
+
+    return types.void(array, types.intp, array.dtype), emit
+
+
+@intrinsic
+def get_word(_: Any, array: Any, at: Any) -> Any:
+    """Eight bytes of a uint8 array as one integer. Every platform that Numba runs on is little-endian."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, ir.IntType(64)), align=1)
+
+    return types.int64(array, types.intp), emit
+
+
+@intrinsic
+def put_word(_: Any, array: Any, at: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments, ir.IntType(64)), align=1)
+
+    return types.void(array, types.intp, types.int64), emit
 
 
 def _broadcast(builder: Any, vector: Any, value: Any) -> Any:

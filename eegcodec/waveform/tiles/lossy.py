@@ -5,29 +5,59 @@ import numpy as np
 from eegcodec.waveform.fidelity import Fidelity
 from eegcodec.waveform.fields import Cursor, pack_blob, pack_real, pack_runs, shorten
 from eegcodec.waveform.tiles import corrections, search, spectral, temporal
-from eegcodec.waveform.tiles.samples import apply_patches, finite_reals, pack_patches, to_type
+from eegcodec.waveform.tiles.exact import find_lattices
+from eegcodec.waveform.tiles.samples import apply_patches, columns, finite_reals, pack_patches, to_type
 
-_MAX_UNIT = 2.0**900
+_GLANCE = 256  # rows that decide whether to look for a lattice
+_LEAST_RMS = 0.35  # in levels; below it, coding them exactly is no larger
 _MAX_UNITS = 2.0**30  # in a channel's peak, so that spectra at fine steps stay within the predictor's range
 
 
 def units_for(bounds: np.ndarray, peaks: np.ndarray, dtype: np.dtype, mode: str) -> np.ndarray:
     """Each channel's unit, leaving room for rounding to its type; 0 where only exact coding meets its bound."""
-    bounds = np.minimum(bounds, _MAX_UNIT)
     if dtype.kind == "f":
-        info = np.finfo(dtype)
-        room = bounds - (0.51 * float(info.eps) + 2.0**-50) * (peaks + 4 * bounds) - float(info.smallest_subnormal)
-        units = 2 * room * (room > bounds / 2) if mode == "max-error" else 2 * bounds * (room > bounds / 2)
+        room = bounds - _rounding(peaks + 4 * bounds, dtype)
+        units = 2 * (room if mode == "max-error" else bounds) * (room > bounds / 2)
+    elif mode == "max-error":
+        units = (2 * np.floor(bounds) + 1 - 2**-9) * (bounds >= 1)
     else:
-        units = (
-            (2 * np.floor(bounds) + 1 - 2**-9) * (bounds >= 1) if mode == "max-error" else 2 * bounds * (bounds > 0.45)
-        )
+        units = 2 * bounds * (bounds > _LEAST_RMS)
     units = shorten(units, 3)
-    # Where channels share a bound they had better share a unit, which is stored once.
-    for bound in np.unique(bounds):
-        near = (bounds == bound) & (units > 0.99 * units[bounds == bound].max())
-        units[near] = units[near].min(initial=np.inf)
-    return np.where((peaks < _MAX_UNITS * units) & (units > 1 / _MAX_UNIT), units, 0)
+    # Units that nearly agree had better be one, which is stored once.
+    near = (units > 0.99 * units.max()) & (mode == "max-error")
+    units[near] = units[near].min(initial=np.inf)
+    return np.where((peaks < _MAX_UNITS * units) & (units > 2.0**-900), units, 0)
+
+
+def _rounding(peaks: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The most that float64 arithmetic and then rounding to a float type can move a value."""
+    info = np.finfo(dtype)
+    return (0.51 * float(info.eps) + 2.0**-50) * peaks + float(info.smallest_subnormal)
+
+
+def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, mode: str) -> np.ndarray:
+    """Step, offset and bound in levels of the channels that do better as whole levels than in `units`; else zeros.
+
+    An error of one level either way is a step of three levels, where the same bound gives a unit of only two.
+    """
+    found = np.zeros((3, len(units)))
+    gaps = np.abs(np.diff(values[:_GLANCE], axis=0))
+    likely = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf) > units / 8
+    enough = np.count_nonzero(units < np.inf) // 2 + 1  # channels in different groups cannot predict each other
+    if np.count_nonzero(likely) < enough:
+        return found
+    reals, bounds = finite_reals(columns(values, likely)), bounds[likely]
+    steps, offsets = find_lattices(reals, values.dtype)
+    levels = np.rint((reals - offsets) / steps)
+    misfits, peaks = np.abs(levels * steps + offsets - reals).max(axis=0), np.abs(reals).max(axis=0) + 4 * bounds
+    integers = (steps == 1) & (offsets == 0) & (misfits == 0) & (peaks < 2 ** np.finfo(values.dtype).nmant)
+    room = bounds - np.where(integers, 0, misfits + _rounding(peaks, values.dtype))
+    allowed = np.floor(room / steps) * (mode == "max-error")
+    usable = (steps > 0) & (room >= 0) & (np.abs(levels).max(axis=0) < _MAX_UNITS)
+    widths = (2 * allowed + 1) * steps if mode == "max-error" else 2 * _LEAST_RMS * steps
+    if np.count_nonzero(usable & (widths > 1.05 * units[likely])) >= enough:
+        found[:, likely] = np.where(usable, [steps, offsets, allowed], 0)
+    return found
 
 
 def encode(
@@ -51,7 +81,7 @@ def encode(
             errors[wrong] = 0
             return float(np.sqrt(np.einsum("ij,ij->", errors, errors) / allowed))
 
-        best = search.at_mean_square(scaled, trials, fidelity.effort, excess)
+        best = search.at_mean_square(scaled, trials, fidelity.effort, slack**0.5 / 2, excess)
     return pack_blob(pack_runs(units * best.scale, pack_real)) + best.packed + pack_patches(values, wrong)
 
 

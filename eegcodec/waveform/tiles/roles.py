@@ -12,8 +12,6 @@ from eegcodec.waveform.tiles import exact, lossy
 from eegcodec.waveform.tiles.samples import apply_patches, bits, columns, finite_reals, pack_patches
 from eidformat.varint import pack_varint
 
-_GLANCE = 256  # rows that decide whether a costlier test of the whole channel is worth making
-
 
 class Role(IntEnum):
     STORED = 0  # deflated bytes
@@ -79,12 +77,13 @@ def _encode(tile: Tile) -> bytes:
     if (flat := ~(low < high)).any():
         roles[np.flatnonzero(flat)[(bits(values)[:, flat] == bits(values)[0, flat]).all(axis=0)]] = Role.CONSTANT
 
-    units = steps = offsets = np.zeros(len(roles))
+    units = steps = offsets = allowed = np.zeros(len(roles))
     if tile.bounds.any():
         units = lossy.units_for(tile.bounds, peaks, dtype, tile.fidelity.mode) * np.isfinite(values).any(axis=0)
         roles[(roles == Role.EXACT) & (units > 0)] = Role.LOSSY
         if dtype.kind == "f":
-            steps, offsets = _coarse_lattices(tile, np.where(roles == Role.LOSSY, units, np.inf))
+            open_units = np.where(roles == Role.LOSSY, units, np.inf)
+            steps, offsets, allowed = lossy.coarse_lattices(values, tile.bounds, open_units, tile.fidelity.mode)
             roles[steps > 0] = Role.LEVELLED
     gains = _widening_gains(tile, roles == Role.EXACT)
     roles[gains != 0] = Role.WIDENED
@@ -104,8 +103,9 @@ def _encode(tile: Tile) -> bytes:
         elif role == Role.WIDENED:
             narrow = replace(group, values=_narrow(group.values, gains[chosen]), bounds=0 * group.bounds)
             parts += [pack_blob(pack_runs(gains[chosen], pack_real)), _encode(narrow)]
+            parts.append(pack_patches(group.values, np.isnan(group.values)))
         else:
-            parts.append(_encode_levels(group, steps[chosen], offsets[chosen]))
+            parts.append(_encode_levels(replace(group, bounds=allowed[chosen]), steps[chosen], offsets[chosen]))
     return b"".join(parts)
 
 
@@ -125,7 +125,7 @@ def _read_group(cursor: Cursor, role: Role, shape: tuple[int, int], trials: int,
     mapping.finish()
     if dtype != np.float64 or not gains.all():
         raise malformed("only float64 can be widened, and by no gain of 0")
-    return read_tile(cursor, shape, trials, np.dtype(np.float32)) * gains
+    return apply_patches(cursor, read_tile(cursor, shape, trials, np.dtype(np.float32)) * gains)
 
 
 def _narrow(values: np.ndarray, gains: np.ndarray) -> np.ndarray:
@@ -142,47 +142,13 @@ def _widening_gains(tile: Tile, eligible: np.ndarray) -> np.ndarray:
         for rows in (tile.values[:: -(-len(tile.values) // 16)], tile.values):
             if fits.any():
                 part = columns(rows, fits)
-                # NaN is left out: which of its bits survive a conversion depends on the CPU.
-                fits[fits] = ((bits(_narrow(part, gains[fits]) * gains[fits]) == bits(part)) & (part == part)).all(0)
+                # NaN is patched in: which of its bits survive a conversion depends on the CPU.
+                fits[fits] = ((bits(_narrow(part, gains[fits]) * gains[fits]) == bits(part)) | np.isnan(part)).all(0)
         found[fits] = gains[fits]
     return found
 
 
-def _level_bounds(bounds: np.ndarray, steps: np.ndarray, misfits: np.ndarray, mode: str) -> np.ndarray:
-    levels = (bounds * (1 - 2**-9) - misfits) / steps
-    return np.floor(levels) if mode == "max-error" else levels
-
-
-def _coarse_lattices(tile: Tile, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Steps and offsets of the channels where an error of whole levels is a wider step than `units`; else zeros."""
-    steps, offsets = np.zeros((2, len(units)))
-    gaps = np.abs(np.diff(tile.values[:_GLANCE], axis=0))
-    likely = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf) > units / 8
-    # Splitting channels between groups costs their prediction from each other.
-    if 2 * np.count_nonzero(likely) > np.count_nonzero(units < np.inf):
-        group = tile.select(likely)
-        reals = finite_reals(group.values)
-        found, shifts = exact.find_lattices(reals, group.values.dtype)
-        levels = np.rint((reals - shifts) / found)
-        misfits = np.abs(exact.from_levels(levels, found, shifts, group.values.dtype) - reals).max(axis=0)
-        allowed = _level_bounds(group.bounds, found, misfits, tile.fidelity.mode)
-        usable = (found > 0) & (allowed >= 0) & (np.abs(levels).max(axis=0) < MAX_VALUE / 2)
-        widths = (2 * allowed + 1) * found if tile.fidelity.mode == "max-error" else found / 1.2
-        if 2 * np.count_nonzero(usable & (widths > 1.05 * units[likely])) > np.count_nonzero(units < np.inf):
-            steps[likely], offsets[likely] = found * usable, shifts * usable
-    return steps, offsets
-
-
 def _encode_levels(tile: Tile, steps: np.ndarray, offsets: np.ndarray) -> bytes:
-    reals, dtype = finite_reals(tile.values), tile.values.dtype
-    levels = np.rint((reals - offsets) / steps)
-    misfits = np.abs(exact.from_levels(levels, steps, offsets, dtype) - reals).max(axis=0)
-    bounds = _level_bounds(tile.bounds, steps, misfits, tile.fidelity.mode) * (tile.fidelity.mode == "max-error")
-    coded = _encode(replace(tile, values=levels.astype(np.int64), bounds=bounds))
-    wrong = ~np.isfinite(tile.values)
-    if bounds.any():  # neighbouring levels round differently, so only decoding shows the true error
-        restored = exact.from_levels(
-            read_tile(Cursor(coded), levels.shape, tile.trials, np.dtype(np.int64)), steps, offsets, dtype
-        )
-        wrong |= np.abs(restored - reals) > tile.bounds * (1 - 2**-10)
-    return pack_blob(exact.pack_lattices(steps, offsets)) + coded + pack_patches(tile.values, wrong)
+    levels = np.rint((finite_reals(tile.values) - offsets) / steps).astype(np.int64)
+    mapping = pack_blob(exact.pack_lattices(steps, offsets))
+    return mapping + _encode(replace(tile, values=levels)) + pack_patches(tile.values, ~np.isfinite(tile.values))

@@ -12,11 +12,12 @@ from eegcodec.waveform.tiles.spectral import Spectra, Spectral
 from eidformat.varint import pack_varint
 
 TEMPORAL, SPECTRAL = range(2)
-_LAGS = {"default": (4, 2), "best": (12, 4)}
-_SPECTRAL_STEPS = {"default": (1.1,), "best": (0.8, 1.0, 1.3, 1.6)}
+_LAGS = {"default": (2, 1), "best": (8, 3)}
+_SPECTRAL_STEPS = {"default": (1.2,), "best": (0.9, 1.15, 1.45)}
 _TOLERANCE = {"default": 0.02, "best": 0.004}  # how far below its bound an RMS error may stay
 _PASSES = 10
-_PROBED_CHANNELS = 8
+_PROBED_FROM = 12, 1 << 14  # channels and values; on less, trying both methods in full costs no more
+_BURSTY = 0.1  # of the squared mean jump over the mean squared jump, which is 0.64 for Gaussian noise
 
 Excess = Callable[[np.ndarray, float], float]
 
@@ -28,6 +29,15 @@ class Candidate:
     packed: bytes
     restored: np.ndarray
     scale: float = 1
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """One quantisation. Its excess is estimated where that is cheaper than measuring it."""
+
+    estimate: float | None
+    measure: Callable[[], float]
+    finish: Callable[[], Candidate]
 
 
 def within_half(values: np.ndarray, trials: int, effort: str) -> Candidate:
@@ -42,35 +52,43 @@ def within_half(values: np.ndarray, trials: int, effort: str) -> Candidate:
         return _shortest([_corrected(spectra.quantise(step), values) for step in _SPECTRAL_STEPS[effort]])
 
     methods = [in_time, as_spectra]
-    if effort == "default" and values.shape[1] > 2 * _PROBED_CHANNELS:
-        start = (values.shape[1] - _PROBED_CHANNELS) // 2
-        probe = np.ascontiguousarray(values[:, start : start + _PROBED_CHANNELS])
-        methods = [min(methods, key=lambda method: len(method(probe).packed))]
+    channels = values.shape[1]
+    if effort == "default" and channels >= _PROBED_FROM[0] and values.size >= _PROBED_FROM[1]:
+        pairs = values.take([channels // 4 - 1, channels // 4, 3 * channels // 4 - 1, 3 * channels // 4], axis=1)
+        if len(in_time(pairs).packed) <= len(as_spectra(pairs).packed):
+            methods = [in_time]
+        elif not _is_bursty(values):
+            methods = [as_spectra]
     return _shortest([method(values) for method in methods])
 
 
-def at_mean_square(values: np.ndarray, trials: int, effort: str, excess: Excess) -> Candidate:
-    """The shortest coding found whose `excess`, its RMS error as a share of the bound, is at most 1.
+def at_mean_square(values: np.ndarray, trials: int, effort: str, target: float, excess: Excess) -> Candidate:
+    """The shortest coding found whose `excess`, its true RMS error as a share of the bound, is at most 1.
 
-    The bound is near ½ in the units of `values`.
+    `target` is about what the bound is in the units of `values`.
     """
-    spectra = Spectra(values, trials)
+    spectra, tolerance = Spectra(values, trials), _TOLERANCE[effort]
 
-    def as_spectra(step: float) -> tuple[float, Callable[[], Candidate]]:
+    def as_spectra(step: float) -> _Attempt:
         coded = spectra.quantise(step)
-        packed = lambda: pack_varint(SPECTRAL) + coded.pack() + corrections.NONE  # noqa: E731
-        return excess(coded.restored, 1), lambda: Candidate(packed(), coded.restored)
-
-    def in_time(step: float) -> tuple[float, Callable[[], Candidate]]:
-        coded = temporal.quantise(values / step, trials, False, _LAGS[effort])
-        return excess(coded.restored, step), lambda: Candidate(
-            pack_varint(TEMPORAL) + coded.pack(), coded.restored, step
+        return _Attempt(
+            spectra.error(coded) / target if len(coded.residuals) else None,
+            lambda: excess(coded.restored, 1),
+            lambda: Candidate(pack_varint(SPECTRAL) + coded.pack() + corrections.NONE, coded.restored),
         )
 
-    found = [_search(as_spectra, _first_step(spectra), _TOLERANCE[effort])]
-    if effort == "best" or found[0] is None:
-        found.append(_search(in_time, math.sqrt(3), _TOLERANCE[effort]))
-    return _shortest([candidate for candidate in found if candidate] or [in_time(0.25)[1]()])
+    def in_time(step: float) -> _Attempt:
+        coded = temporal.quantise(values / step, trials, False, _LAGS[effort])
+        return _Attempt(
+            None,
+            lambda: excess(coded.restored, step),
+            lambda: Candidate(pack_varint(TEMPORAL) + coded.pack(), coded.restored, step),
+        )
+
+    found = [_search(as_spectra, *spectra.step_for(target * (1 - tolerance / 2)), tolerance)]
+    if effort == "best" or found[0] is None or _is_bursty(values):
+        found.append(_search(in_time, target * math.sqrt(12) * (1 - tolerance / 2), 1, tolerance))
+    return _shortest([candidate for candidate in found if candidate] or [in_time(0.25).finish()])
 
 
 def _shortest(candidates: list[Candidate]) -> Candidate:
@@ -82,30 +100,33 @@ def _corrected(coded: Spectral, values: np.ndarray) -> Candidate:
     return Candidate(pack_varint(SPECTRAL) + coded.pack() + fixes, coded.restored)
 
 
-def _first_step(spectra: Spectra) -> float:
-    return 2.0
+def _is_bursty(values: np.ndarray) -> bool:
+    """Whether in some channels a few jumps hold most of the energy, which a transform spreads over every bin."""
+    jumps = np.abs(values[1:] - values[:-1])
+    bursty = np.einsum("ij->j", jumps) ** 2 < _BURSTY * len(jumps) * np.einsum("ij,ij->j", jumps, jumps)
+    return bool(8 * np.count_nonzero(bursty) >= len(bursty))
 
 
-def _search(
-    attempt: Callable[[float], tuple[float, Callable[[], Candidate]]], step: float, tolerance: float
-) -> Candidate | None:
-    """Secant search, in logarithms, for the largest step that meets the bound."""
-    best, low, high = None, 0.0, math.inf
+def _search(attempt: Callable[[float], _Attempt], step: float, slope: float, tolerance: float) -> Candidate | None:
+    """Secant search, in logarithms, for the largest step that meets the bound. Only a measured error is believed."""
+    best, low, high, calibration = None, 0.0, math.inf, 1.0
     last: tuple[float, float] | None = None
-    for _ in range(_PASSES):
+    for number in range(_PASSES):
         step = float(shorten(min(max(step, 0.125), 2.0**40), 3))
         if not low < step < high:
             break
-        excess, finish = attempt(step)
-        if excess <= 1:
-            best, low = finish, step
-            if excess >= 1 - tolerance:
+        tried = attempt(step)
+        excess = calibration * (tried.estimate or 0)
+        if not tried.estimate or number > 2 or 1 - tolerance <= excess <= 1:
+            excess = tried.measure()
+            calibration = excess / tried.estimate if tried.estimate else 1
+            best, low, high = (tried, step, high) if excess <= 1 else (best, low, step)
+            if 1 - tolerance <= excess <= 1 or excess == 0 or (excess <= 1 and last and slope < 0.01):
                 break
-        else:
-            high = step
         point = math.log(step), math.log(max(excess, 1e-9) / (1 - tolerance / 2))
-        slope = (point[1] - last[1]) / (point[0] - last[0]) if last else 0.75
-        step, last = step * math.exp(min(max(-point[1] / max(slope, 0.02), -1.5), 1.5)), point
+        if last and abs(point[0] - last[0]) > 0.02:
+            slope = (point[1] - last[1]) / (point[0] - last[0])
+        step, last = step * math.exp(min(max(-point[1] / max(slope, 0.05), -1.5), 1.5)), point
         if not low < step < high and low and high < math.inf:
             step = math.sqrt(low * high)
-    return best() if best else None
+    return best.finish() if best else None

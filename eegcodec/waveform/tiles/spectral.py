@@ -14,7 +14,7 @@ from eegcodec.waveform.kernels.residuals import IN_FREQUENCY, code_residuals
 from eidformat.varint import pack_varint
 
 MAX_BLOCK = 8192
-_BLOCK = 2048
+_BLOCK = 4096
 _MAX_STEP = 2.0**64
 
 
@@ -84,6 +84,23 @@ class Spectra:
         residuals = np.empty(coefficients.shape, np.int64)
         predict(SPECTRAL, False, coefficients, residuals)
         return Spectral(self.blocks, step, residuals, coefficients)
+
+    def error(self, coded: Spectral) -> float:
+        """The RMS error of the spectra, which but for padding and rounding is that of the samples."""
+        kept = coded.coefficients.reshape(-1, self.spectra.shape[1])[::-1] * coded.step
+        kept -= self.spectra[: len(kept)]
+        squares = sum(np.einsum("ij,ij->", part, part) for part in (kept, self.spectra[len(kept) :]))
+        return float(np.sqrt(squares / self.spectra.size))
+
+    def step_for(self, error: float) -> tuple[float, float]:
+        """A first guess at the step that gives an RMS error, and the slope of their logarithms there."""
+        sizes = np.sort(np.abs(self.spectra.reshape(-1)[:: self.spectra.size // 8192 | 1]))
+        steps = error * 2 ** np.arange(1.5, 12, 0.25)
+        zeroed = np.searchsorted(sizes, 0.55 * steps)
+        squares = np.cumsum(np.append(0, sizes * sizes))[zeroed] + (len(sizes) - zeroed) * steps * steps / 12
+        logs = 0.5 * np.log(squares / len(sizes) / error**2 + 1e-30)
+        at = min(max(int(np.searchsorted(logs, 0)), 1), len(logs) - 1)
+        return float(np.exp(np.interp(0, logs, np.log(steps)))), float(logs[at] - logs[at - 1]) / np.log(2**0.25)
 
 
 def read(cursor: Cursor, shape: tuple[int, int], trials: int) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Coding a matrix sample by sample, in steps of 1: no value ends up more than ½ away."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from eegcodec.waveform.fields import Cursor, pack_bytes
+from eegcodec.waveform.fields import Cursor, malformed, pack_bytes
 from eegcodec.waveform.kernels import entropy
 from eegcodec.waveform.kernels.burg import fill_taps, fit_reflections
 from eegcodec.waveform.kernels.predictor import MAX_LAGS, MAX_TAPS, Predictor, predict
@@ -50,6 +51,8 @@ def read(cursor: Cursor, shape: tuple[int, int], trials: int, whole: bool) -> np
     lags = cursor.integer("a number of lags", MAX_LAGS), cursor.integer("a number of lags", MAX_LAGS)
     centres, residuals, restored = np.zeros(shape[1], np.int64), np.empty(shape, np.int64), np.empty(shape)
     _code(entropy.decoder(cursor.sized()), True, reflections, centres, residuals)
+    if np.abs(reflections).max(initial=0) > 32767:
+        raise malformed("a filter is unstable")
     predict(_predictor(reflections, shape[0], trials, whole, lags), True, restored, residuals)
     restored += centres
     return restored
@@ -73,19 +76,28 @@ def _predictor(reflections: np.ndarray, rows: int, trials: int, whole: bool, lag
     return Predictor(taps, _period(rows, trials), *lags, whole=whole)
 
 
+@cache
+def _rounding_noise() -> np.ndarray:
+    return np.random.default_rng(0).random(_FITTED_ROWS * LANES) - 0.5
+
+
 def _fit(values: np.ndarray, period: int, whole: bool) -> np.ndarray:
     """Fit the filter to pieces from all over the tile, each scaled to count equally, and keep the orders that pay."""
     rows, channels = values.shape
-    length = min(period, 512)
+    length = min(period, 448)
     count = min(_FITTED_ROWS // length, -(-values.size // (length * LANES))) * LANES
     spread = np.arange(count) * rows // count
     starts = spread - spread % period + spread % period * (period - length) // period
     pieces = values[starts[:, None] + np.arange(length), (np.arange(count) * 5 * channels // 37 % channels)[:, None]]
     if not whole:  # the filter will see quantised values
-        pieces = pieces + (np.random.default_rng(0).random(pieces.shape) - 0.5)
-    pieces /= np.abs(np.diff(pieces)).sum(axis=1, keepdims=True) / length + 0.5
-    forward = np.ascontiguousarray(pieces.reshape(-1, LANES, length).swapaxes(1, 2))
-    reflections = np.zeros(min(MAX_TAPS, length // 4), np.int64)
-    fit_reflections(forward, forward.copy(), reflections)
+        pieces = pieces + _rounding_noise()[: pieces.size].reshape(pieces.shape)
+    pieces[np.ptp(pieces, axis=1) <= 1] = 0
+    pieces = np.ascontiguousarray(pieces.reshape(-1, LANES, length).swapaxes(1, 2))
+    errors = np.diff(pieces, axis=1, prepend=pieces[:, :1])
+    for order in (8, MAX_TAPS):  # a short filter first, to find the pieces that would dominate the fit
+        weights = 1 / np.sqrt(np.einsum("stc,stc->sc", errors, errors) / length + 0.25)[:, None]
+        forward, reflections = pieces * weights, np.zeros(min(order, length // 4), np.int64)
+        fit_reflections(forward, forward.copy(), reflections)
+        errors = forward[:, len(reflections) :] / weights
     saved = -0.5 * np.log2(1 - (reflections / 32768) ** 2) - 2 / pieces.size - 24 / values.size
     return reflections[: np.argmax(np.cumsum([0, *saved]))]

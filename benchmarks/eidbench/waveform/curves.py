@@ -1,0 +1,58 @@
+"""Rate–distortion points and speeds on one recording."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from eegcodec.files import PathLike
+from eegcodec.waveform import Fidelity
+from eidbench import peers
+from eidbench.waveform import measure
+from eidbench.waveform.signals import scalp_signal, stored_samples
+from eidformat.errors import InputError
+
+SHARES = (0.02, 0.1, 0.3)  # bounds, as shares of the median detrended channel deviation
+_MORE_SHARES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+def bench_recording(
+    path: PathLike, baselines: Sequence[str] = peers.LOSSY, quick: bool = False, first: int | None = None
+) -> dict[str, Any]:
+    """Compare on the EEG channels among the `first`, and losslessly on all of those; the result is JSON-able.
+
+    A long recording is cut to 2²² values, or with `quick` to 2¹⁹. Each peer's point is its smallest setting.
+    """
+    if unknown := set(baselines) - set(peers.PACKAGES):
+        raise InputError(f"There is no baseline {min(unknown)!r}; choose from {', '.join(peers.PACKAGES)}.")
+    path, most = Path(path), 1 << (19 if quick else 22)
+    lossy_peers = [peer for peer in peers.LOSSY if peer in baselines]
+    signal, stored = scalp_signal(path, most, first), stored_samples(path, most, first)
+    loading, deviation = measure.warm_up(), signal.deviation
+    lossy = []
+    for share in SHARES if quick else _MORE_SHARES:
+        bound = share * deviation
+        found = [point for peer in lossy_peers for point in measure.theirs(peer, signal.values, bound)[:1]]
+        rms = next((point.rms_error for point in found if point.codec == "sz3"), 0) or bound / 3**0.5
+        points = [measure.ours(signal.values, fidelity) for fidelity in (Fidelity(bound), Fidelity(rms_error=rms))]
+        lossy += [{"share": share, "bound": bound} | asdict(point) for point in (*points, *found)]
+    lossless = [asdict(point) for point in measure.lossless(stored)]
+    computed = {point["codec"] for point in lossy + lossless}
+    return {
+        "recording": path.name,
+        "shape": list(signal.values.shape),
+        "cut": signal.cut,
+        "sfreq": signal.sfreq,
+        "deviation": deviation,
+        "threads": 1,
+        "loading_seconds": loading,
+        "lossy": lossy,
+        "lossless_shape": list(stored.shape),
+        "lossless_type": stored.dtype.name,
+        "lossless": lossless,
+        "not_computed": {
+            peer: "it refused these samples" if peers.installed(peer) else f"{peers.PACKAGES[peer]} is not installed"
+            for peer in (*lossy_peers, *peers.LOSSLESS)
+            if peer not in computed
+        },
+    }
