@@ -6,10 +6,12 @@ from eidformat.errors import EidError
 
 _MODULES = {
     "train": ("torch", "onnx", "onnxscript"),
-    "image": ("torch", "diffusers", "transformers"),
+    "image": ("torch", "torchvision", "diffusers", "transformers"),
     "paper": ("torch", "onnx", "onnxscript", "compressai", "open_clip", "transformers"),
+    "baselines": ("torch", "braindecode"),
     "live": ("pylsl",),
 }
+_PART_OF = {"baselines": "paper"}
 
 
 class MissingExtraError(EidError):
@@ -22,6 +24,7 @@ def has_extra(extra: str) -> bool:
 
 def require_extra(extra: str, purpose: str) -> None:
     if not has_extra(extra):
+        extra = _PART_OF.get(extra, extra)
         raise MissingExtraError(
             f'{purpose} needs the {extra} extra. In a checkout of eidcodec, run: pip install ".[{extra}]"'
         )
