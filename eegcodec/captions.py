@@ -7,14 +7,19 @@ from eegcodec.model import Model
 from eidformat.errors import ModelError
 
 RULES = ("probable", "consensus")
+GENERATIVE = "generative"
+BOUNDARY = 0  # the token before a caption's first and after its last
+MAX_TOKENS = 64
+SPACE = "▁"  # how a piece spells a space
 
 
 class CaptionReader:
-    """Chooses among the model's training captions."""
+    """Chooses among the model's training captions, or writes a caption with its generative decoder."""
 
     def __init__(self, model: Model) -> None:
+        self._model = model
         self.rule = model.manifest.captioner or ""
-        if self.rule not in RULES:
+        if self.rule not in (*RULES, GENERATIVE):
             raise ModelError(f"Model {model.id} uses the captioner {self.rule!r}, which needs a newer eidcodec.")
         self.texts = model.file.texts("captions/texts")
         self.anchors = model.file.array("captions/anchors", np.float32, len(self.texts), None)
@@ -24,8 +29,26 @@ class CaptionReader:
         return similarity(embeddings, self.anchors)
 
     def captions(self, embeddings: np.ndarray) -> list[str]:
+        if self.rule == GENERATIVE:
+            return generate(self._model, embeddings)
         ranking = rank_captions(self.scores(embeddings), self.anchors, self.rule)
         return [self.texts[row] for row in ranking.argmax(axis=1)]
+
+
+def generate(model: Model, embeddings: np.ndarray) -> list[str]:
+    """Write each caption by taking the likeliest piece, until that is the boundary."""
+    pieces = model.file.texts("captions/pieces")
+    prefixes = model.network("captions/prefix")({"icl": embeddings}, len(embeddings), None)
+    tokens = np.full((len(embeddings), 1 + MAX_TOKENS), BOUNDARY)
+    unfinished = np.arange(len(embeddings))
+    for length in range(1, 1 + MAX_TOKENS):
+        if not len(unfinished):
+            break
+        inputs = {"prefix": prefixes[unfinished], "tokens": tokens[unfinished, :length].astype(np.float32)}
+        chosen = model.network("captions/generator")(inputs, len(unfinished), len(pieces)).argmax(axis=1)
+        tokens[unfinished, length] = chosen
+        unfinished = unfinished[chosen != BOUNDARY]
+    return ["".join(pieces[token] for token in row[row != BOUNDARY]).replace(SPACE, " ").strip() for row in tokens]
 
 
 def rank_captions(scores: np.ndarray, anchors: np.ndarray, rule: str) -> np.ndarray:

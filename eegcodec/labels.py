@@ -8,6 +8,8 @@ from eegcodec.model import Model
 from eegcodec.text import DEFAULT_TEXT_MODEL, embed, unit_rows
 from eidformat.errors import InputError, ModelError
 
+_SAME_TEXT_MODEL = 0.99  # the least cosine between two embeddings of one text
+
 
 class LabelReader:
     def __init__(self, model: Model, labels: Sequence[str] | None = None, text_model: str | None = None) -> None:
@@ -51,6 +53,13 @@ def _anchor(model: Model, labels: list[str], text_model: str | None, size: int) 
             f"{labels[0]!r} is new to model {model.id}, so it must be embedded with {model.manifest.text_model}.\n"
             "Name that text model, or its folder, with --text-model."
         )
-    prompts = [model.manifest.label_prompt.replace("{}", label) for label in labels]
+    prompts = [model.manifest.label_prompt.replace("{}", label) for label in (model.manifest.labels[0], *labels)]
     vectors = embed(prompts, text_model or DEFAULT_TEXT_MODEL)
-    return unit_rows(similarity(vectors, model.file.array("labels/projection", np.float32, size, None)))
+    if "labels/probe.npy" in model.manifest.members:
+        probe = model.file.array("labels/probe", np.float32, None)
+        if probe.shape != vectors[0].shape or probe @ vectors[0] < _SAME_TEXT_MODEL:
+            raise InputError(
+                f"{text_model or DEFAULT_TEXT_MODEL} is not the text model that model {model.id} was trained with, "
+                f"{model.manifest.text_model}.\nName that one, or its folder, with --text-model."
+            )
+    return unit_rows(similarity(vectors[1:], model.file.array("labels/projection", np.float32, size, None)))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from eegcodec.clip import clip_embedder, is_clip
 from eegcodec.extras import require_extra
 from eidformat.errors import ModelError
 
@@ -18,7 +19,7 @@ _BATCH, _MAX_TOKENS = 128, 256
 
 
 def embed(texts: Sequence[str], text_model: str = DEFAULT_TEXT_MODEL) -> np.ndarray:
-    """Unit vectors, texts × dimensions. `text_model` is a name on the Hugging Face hub or a folder."""
+    """Unit vectors, texts × dimensions. `text_model` is a Hugging Face name, a folder, or as `is_clip` says."""
     embedder = _load(text_model)
     vectors = np.concatenate([embedder(list(texts[start : start + _BATCH])) for start in range(0, len(texts), _BATCH)])
     return unit_rows(vectors.astype(np.float32))
@@ -36,14 +37,16 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 @cache
 def _load(text_model: str) -> Embedder:
     if text_model != DEFAULT_TEXT_MODEL:
-        require_extra("train", f"The text model {text_model}")
+        require_extra("paper" if is_clip(text_model) else "train", f"The text model {text_model}")
     try:
+        if is_clip(text_model):
+            return clip_embedder(text_model)
         return _default() if text_model == DEFAULT_TEXT_MODEL else _sentence_transformer(text_model)
     except Exception as error:  # the hub, its HTTP client and the loaders share no narrower base
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(
             f"Cannot load the text model {text_model}: {cause}\n"
-            "Check the name and the network, or pass a folder that holds it with --text-model."
+            "Check the name and the network, or pass a folder that holds it, or another model, with --text-model."
         ) from None
 
 

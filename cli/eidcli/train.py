@@ -9,7 +9,7 @@ from eegcodec.files import check_free
 from eegcodec.inspection import describe_model
 from eegcodec.notes import note
 from eegcodec.store import add_model
-from eegcodec.training.options import PROFILES
+from eegcodec.training.options import CAPTIONERS, PAPER_EPOCHS, PAPER_LEARNING_RATE, PROFILES
 from eidcli.lines import model_lines
 from eidcli.preprocessing_options import Numbers, preprocessing_options
 from eidcli.shared import force_option, selection_options, tell
@@ -24,20 +24,33 @@ from eidcli.shared import force_option, selection_options, tell
     "--bits",
     type=Numbers("18,48,96", pair=False),
     metavar="OCL[,ICL[,SCL]]",
-    help="The most that each layer spends on a trial, before headers.  [default: 18,48,96]",
+    help="compact: the most that each layer spends on a trial, before headers.  [default: 18,48,96]",
 )
-@click.option("--text-model", metavar="NAME|DIR", help="A hub name or a folder.  [default: all-MiniLM-L6-v2]")
+@click.option("--epochs", type=click.IntRange(1), help=f"paper: epochs for each layer.  [default: {PAPER_EPOCHS}]")
+@click.option("--width", type=float, help="paper: the size of hidden layers and latents, up to 1.  [default: 1]")
+@click.option("--learning-rate", type=float, help=f"paper: Adam's rate.  [default: {PAPER_LEARNING_RATE}]")
+@click.option("--no-conditioning", is_flag=True, help="paper: decode the ICL without the OCL's embedding.")
+@click.option("--checkpoint", metavar="DIR", help="paper: save training here, and resume from what is here.")
+@click.option(
+    "--text-model",
+    metavar="NAME|DIR",
+    help="A hub name, a folder, clip or clip:ARCHITECTURE/WEIGHTS.  [default: all-MiniLM-L6-v2; for paper, clip]",
+)
+@click.option("--caption-text-model", metavar="NAME|DIR", help="Another text model for the captions.")
+@click.option("--captioner", type=click.Choice(CAPTIONERS), help="[default: retrieval; for paper, generative]")
+@click.option("--caption-corpus", metavar="FILE", help="More captions, one a line, for the generative captioner.")
 @click.option("--device", metavar="cpu|cuda", help="[default: cpu]")
 @preprocessing_options
 @selection_options
 @force_option
-def train(data: tuple[str, ...], output: str, force: bool, **options: Any) -> None:
+def train(data: tuple[str, ...], output: str, force: bool, no_conditioning: bool, **options: Any) -> None:
     """Train a model on dataset folders or recordings, and report its held-out score."""
-    check_free(output, force, *data)
     given = {name: value for name, value in options.items() if value is not None}
-    model = eegcodec.train(list(data), progress=True, **given)
+    check_free(output, force, *data, *filter(None, [options["caption_corpus"]]))
+    model = eegcodec.train(list(data), progress=True, conditioning=not no_conditioning, **given)
     model.save(output, force)
-    click.echo("\n".join(model_lines(describe_model(model))))
+    report = "\n".join(model_lines(describe_model(model)))
+    click.echo(report.replace("\nHeld-out ", "\nValidation ") if model.manifest.scores["selected_on_these"] else report)
     tell(f"Wrote {output}.")
     try:
         add_model(model)

@@ -11,13 +11,16 @@ import torch
 _OPSET = 20
 
 
-def export(module: torch.nn.Module, inputs: Mapping[str, tuple[int, ...]]) -> bytes:
-    """Export for any number of trials. `inputs` gives each argument's name in SPEC.md and its shape for one trial."""
+def export(module: torch.nn.Module, inputs: Mapping[str, tuple[int | None, ...]]) -> bytes:
+    """Export for any number of trials. `inputs` gives each argument's name in SPEC.md and its shape for one trial.
+
+    None in a shape is any length.
+    """
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    examples = tuple(torch.zeros(2, *shape) for shape in inputs.values())
+    examples = tuple(torch.zeros(2, *(size or 3 for size in shape)) for shape in inputs.values())
     shapes = torch.export.ShapesCollection()
-    for example in examples:
-        shapes[example] = {0: torch.export.Dim.DYNAMIC}
+    for example, shape in zip(examples, inputs.values(), strict=True):
+        shapes[example] = {axis: torch.export.Dim.DYNAMIC for axis, size in enumerate((None, *shape)) if size is None}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # torch's notes on its own internals
         program = torch.onnx.export(

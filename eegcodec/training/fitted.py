@@ -22,6 +22,8 @@ class Fitted:
     captioner: str | None
     held_out: dict[str, np.ndarray]  # the encoders' input for each trial in a fold, made without fitting to that fold
     details: dict[str, object]
+    validation: np.ndarray | None = None  # the trials of `held_out`, where they chose among `candidates` epochs
+    candidates: int = 1
 
 
 def prior_members(layer: str, prior: Prior) -> Members:

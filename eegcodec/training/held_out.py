@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from eegcodec.labels import LabelReader
 from eegcodec.layers import Latents, pack, run_encoder, synthesise, unpack
@@ -11,10 +12,16 @@ from eegcodec.validation import above_chance, balanced_accuracy, class_weights
 from eidformat.container import MAX_CHUNK_TRIALS, Header, Kind, pack_slice
 
 _BATCH = 64
+_FALSE_ALARMS = 0.01  # of `above_chance`
 
 
-def held_out_scores(model: Model, inputs: dict[str, np.ndarray], labels: np.ndarray) -> dict[str, Any]:
-    """`inputs` are what the encoders take for trials that they were not fitted to; `labels`, the true rows."""
+def held_out_scores(
+    model: Model, inputs: dict[str, np.ndarray], labels: np.ndarray, candidates: int = 1
+) -> dict[str, Any]:
+    """`inputs` are what the encoders take for trials that they were not fitted to; `labels`, the true rows.
+
+    A model that those trials picked among `candidates` has to be further above chance to count as above it.
+    """
     kinds = tuple(model.needs)
     parts: dict[Kind, list[tuple[int, bytes]]] = {kind: [] for kind in kinds}
     reader, probabilities = LabelReader(model), []
@@ -31,12 +38,13 @@ def held_out_scores(model: Model, inputs: dict[str, np.ndarray], labels: np.ndar
     sizes = {kind: sum(map(len, pack_slice(header, kind, parts[kind]))) for kind in kinds}
     sizes[Kind.OCL] += len(header.packed)
     accuracy, chance = balanced_accuracy(labels, posterior.argmax(axis=1) == labels), 1 / posterior.shape[1]
+    discount = ndtri(_FALSE_ALARMS) / ndtri(_FALSE_ALARMS / candidates)  # Bonferroni's correction
     return {
         "trials": len(labels),
         "balanced_accuracy": round(accuracy, 4),
         "confidence": round(float(class_weights(labels) @ posterior.max(axis=1)), 4),
         "chance": round(chance, 4),
-        "above_chance": above_chance(labels, accuracy, chance),
+        "above_chance": above_chance(labels, chance + discount * (accuracy - chance), chance),
         "bits": {kind.name.lower(): round(8 * size / len(labels), 1) for kind, size in sizes.items()},
     }
 

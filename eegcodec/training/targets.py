@@ -31,6 +31,9 @@ class Texts:
         vectors = embed([prompt.replace("{}", name) for name in names], text_model)
         return cls(names, vectors, np.array([place[text] for text in column]))
 
+    def caption_members(self, anchors: np.ndarray) -> Members:
+        return {"captions/anchors": anchors, "captions/texts.json": json.dumps(self.names).encode()}
+
     def whitened(self) -> tuple[np.ndarray, np.ndarray]:
         """Unit anchors for these texts, and the projection that takes any other embedding to their space.
 

@@ -1,17 +1,21 @@
 """From a dataset to a model, for either profile."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import torch
 
+from eegcodec.captions import GENERATIVE
 from eegcodec.dataset import Dataset
+from eegcodec.extras import require_extra
 from eegcodec.model import Model
+from eegcodec.notes import note
 from eegcodec.screen import Screen
 from eegcodec.text import public_name
-from eegcodec.training.compact import profile as compact
-from eegcodec.training.fitted import Targets
+from eegcodec.training.captioner import captioner_members, read_corpus
+from eegcodec.training.fitted import Fitted, Targets
 from eegcodec.training.held_out import held_out_scores
 from eegcodec.training.options import Options
 from eegcodec.training.targets import Members, Pictures, Texts, gallery_members
@@ -25,35 +29,44 @@ MAX_SAMPLES = 8192
 
 
 def train_models(dataset: Dataset, variants: Sequence[Options]) -> Iterator[Model]:
-    """Yield a model for each of `variants`, which may differ in seed and bits and share the rest of the work."""
+    """Yield a model for each of `variants`, which share a profile and text models, and what work they can."""
     options = variants[0]
+    if len({(variant.profile, variant.label_space, variant.caption_space) for variant in variants}) > 1:
+        raise InputError("Models that are trained together must have the same profile and text models.")
+    fit = _profile(options.profile)
     _check_device(options.device)
     if dataset.splits and "test" in dataset.splits:
         dataset = dataset.select(np.array(dataset.splits) != "test")
     _check(dataset)
+    corpora = [_corpus(dataset, variant) for variant in variants]
     trials, folds = dataset.trials, fold_numbers(dataset)
     if (folds == 0).all() or (folds >= 0).sum() < 2:
         raise InputError("The split column needs rows marked train, and at least two marked val if any are.")
     targets = Targets(
-        Texts.of(dataset.labels, options.text_model),
-        Texts.of(dataset.captions, options.text_model) if dataset.captions else None,
+        Texts.of(dataset.labels, options.label_space, options.label_prompt),
+        Texts.of(dataset.captions, options.caption_space) if dataset.captions else None,
         Pictures.of(dataset),
     )
     shared: Members = {**Screen.fit(trials.data).members(), "fingerprints": np.unique(fingerprints(trials.data))}
+    shared["labels/probe"] = targets.labels.vectors[0]
     if targets.pictures:
         shared |= gallery_members(dataset, targets.pictures, targets.labels, targets.captions)
-    fits = compact.fit(dataset, targets, folds, variants)
-    for variant in variants:
+    fits = fit(dataset, targets, folds, variants)
+    for variant, corpus in zip(variants, corpora, strict=True):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(variant.seed)
             fitted = next(fits)
+            if targets.captions and variant.generative:
+                torch.manual_seed(variant.seed)
+                fitted = _with_generator(fitted, targets.captions, corpus, variant)
         manifest = Manifest(
             profile=options.profile,
             channels=trials.data.shape[1],
             samples=trials.data.shape[2],
             labels=targets.labels.names,
             layers=fitted.layers,
-            text_model=public_name(options.text_model),
+            text_model=public_name(options.label_space),
+            label_prompt=options.label_prompt,
             sfreq=trials.sfreq,
             tmin=trials.tmin,
             unit=trials.unit,
@@ -63,9 +76,34 @@ def train_models(dataset: Dataset, variants: Sequence[Options]) -> Iterator[Mode
             simulated=dataset.simulated,
         )
         members = shared | fitted.members
-        scores = held_out_scores(Model.build(manifest, members), fitted.held_out, targets.labels.rows[folds >= 0])
-        scores |= fitted.details | {"folds": int(folds.max() + 1), "warnings": _warnings(dataset, scores)}
+        selected = fitted.validation is not None
+        truth = targets.labels.rows[fitted.validation if selected else folds >= 0]
+        scores = held_out_scores(Model.build(manifest, members), fitted.held_out, truth, fitted.candidates)
+        scores |= fitted.details | {"folds": 1 if selected else int(folds.max() + 1), "selected_on_these": selected}
+        scores["warnings"] = _warnings(dataset, scores)
         yield Model.build(replace(manifest, scores=scores), members)
+
+
+def _profile(name: str) -> Callable[[Dataset, Targets, np.ndarray, Sequence[Options]], Iterator[Fitted]]:
+    if name == "paper":
+        require_extra("paper", "The paper profile")
+    return import_module(f"eegcodec.training.{name}.profile").fit
+
+
+def _corpus(dataset: Dataset, options: Options) -> list[str]:
+    """The generative captioner's further texts, read before any training so that a bad file costs no time."""
+    if not dataset.captions:
+        if options.captioner or options.caption_corpus is not None or options.caption_text_model:
+            raise InputError(f"{dataset.trials.name} has no captions, so the options for captions do not apply.")
+        if not options.conditioning:
+            note(f"{dataset.trials.name} has no captions, so there is no ICL for --no-conditioning to change.")
+    return [] if options.caption_corpus is None else read_corpus(options.caption_corpus)
+
+
+def _with_generator(fitted: Fitted, captions: Texts, corpus: list[str], options: Options) -> Fitted:
+    anchors = np.asarray(fitted.members["captions/anchors"])
+    members = captioner_members(captions, corpus, None if anchors is captions.vectors else anchors, options)
+    return replace(fitted, members=fitted.members | members, captioner=GENERATIVE)
 
 
 def _check_device(device: str) -> None:
@@ -99,6 +137,11 @@ def _warnings(dataset: Dataset, scores: dict[str, object]) -> list[str]:
     warnings = [block_warning(dataset.labels)]
     if not scores["above_chance"]:
         warnings.append("The model is no better than chance on held-out trials. Do not trust its labels.")
+    if scores["selected_on_these"]:
+        warnings.append(
+            "The accuracy and confidence are those of the validation trials, which chose the best epoch, so they are "
+            "optimistic. For a test, use `eidcodec bench` or trials from other runs."
+        )
     if dataset.subjects and len(set(dataset.subjects)) > 1:
         warnings.append("Several subjects were pooled. A decoder fits one person best: choose one with --subject.")
     return [warning for warning in warnings if warning]

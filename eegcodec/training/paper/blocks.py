@@ -1,0 +1,89 @@
+"""The modules that the paper's appendix names. It gives their shapes; what is inside them is our choice."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import nn
+
+_KERNEL = 5
+_FIT_TRIALS = 2000
+
+
+class Resblock1d(nn.Module):
+    """Two linear layers beside a linear shortcut, on vectors."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        hidden = min(inputs, outputs)
+        self.hidden = nn.Sequential(nn.Linear(inputs, hidden), nn.LayerNorm(hidden), nn.GELU())
+        self.last, self.shortcut = nn.Linear(hidden, outputs), nn.Linear(inputs, outputs, bias=False)
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return self.shortcut(values) + self.last(self.hidden(values))
+
+
+class ConvBlock(nn.Module):
+    """Two convolutions over time beside a shortcut. It halves the number of samples, rounding up."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            nn.Conv1d(inputs, outputs, _KERNEL, stride=2, padding=_KERNEL // 2, bias=False),
+            nn.BatchNorm1d(outputs),
+            nn.GELU(),
+            nn.Conv1d(outputs, outputs, 3, padding=1, bias=False),
+            nn.BatchNorm1d(outputs),
+        )
+        self.shortcut = nn.Conv1d(inputs, outputs, 3, stride=2, padding=1)
+
+    def forward(self, signal: torch.Tensor) -> torch.Tensor:
+        return self.shortcut(signal) + self.body(signal)
+
+
+class ResidualConvBlocks(nn.Module):
+    """From trials × channels × samples to one vector a trial. `widths` starts with the number of spatial filters."""
+
+    def __init__(self, channels: int, samples: int, widths: list[int]) -> None:
+        super().__init__()
+        self.blocks = nn.Sequential(
+            nn.Conv1d(channels, widths[0], 1, bias=False),
+            nn.BatchNorm1d(widths[0]),
+            *(ConvBlock(inputs, outputs) for inputs, outputs in pairwise(widths)),
+        )
+        # A plain mean over time would lose when a response came, which is most of what an evoked response says.
+        self.timing = nn.Parameter(1 + torch.randn(widths[-1], -(-samples // 2 ** (len(widths) - 1))))
+        self.norm = nn.LayerNorm(widths[-1])
+
+    def forward(self, trials: torch.Tensor) -> torch.Tensor:
+        return self.norm((self.blocks(trials) * self.timing).mean(dim=2))
+
+
+class Standardise(nn.Module):
+    """Gives each channel zero mean and unit variance over the training trials, as ImageNet-EEG comes."""
+
+    def __init__(self, trials: np.ndarray, rows: np.ndarray) -> None:
+        super().__init__()
+        sample = rows[:: -(-len(rows) // _FIT_TRIALS)]
+        mean = np.mean([trials[row].mean(axis=1, dtype=np.float64) for row in sample], axis=0)[:, None]
+        deviation = np.sqrt(np.mean([np.square(trials[row] - mean).mean(axis=1) for row in sample], axis=0))[:, None]
+        gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-6 * np.median(deviation))
+        self.mean, self.gain = nn.Buffer(torch.tensor(mean).float()), nn.Buffer(torch.tensor(gain).float())
+
+    def forward(self, trials: torch.Tensor) -> torch.Tensor:
+        return (trials - self.mean) * self.gain
+
+
+class Spread(nn.Module):
+    """The mean of some vectors and their deviation from it, to move between their space and values of order 1."""
+
+    def __init__(self, vectors: torch.Tensor) -> None:
+        super().__init__()
+        self.mean = nn.Buffer(vectors.mean(dim=0))
+        self.deviation = nn.Buffer(vectors.var(dim=0, correction=0).mean().sqrt() + 1e-6)
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return self.mean + self.deviation * values
+
+    def inverse(self, vectors: torch.Tensor) -> torch.Tensor:
+        return (vectors - self.mean) / self.deviation
