@@ -1,0 +1,46 @@
+"""`eidcodec send`."""
+
+import sys
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from eegcodec.dataset import UNITS
+from eegcodec.encoding import EncodeOptions
+from eegcodec.live import sending
+from eidcli.lines import plain
+from eidcli.preprocessing_options import events_option
+from eidcli.shared import layers_option, model_option, plural, selection_options, tell
+from eidformat.container import Kind
+
+_POSITIVE = click.FloatRange(0, min_open=True)
+
+
+@click.command()
+@click.argument("source", metavar="[INPUT]", required=False)
+@model_option
+@click.option("--level", type=click.Choice(["label", "caption", "image"]), help="Stop at this level.  [default: all]")
+@layers_option
+@click.option("--bitrate", type=_POSITIVE, metavar="BIT/S", help="Drop the upper layers that this link cannot carry.")
+@events_option
+@click.option("--unit", type=click.Choice(list(UNITS)), help="The unit of an input that does not state one.")
+@click.option("--eeg", metavar="NAME", help="The LSL stream of EEG.  [default: the only one of type EEG]")
+@click.option("--markers", metavar="NAME", help="The LSL stream of markers.  [default: the only one of type Markers]")
+@click.option("--wait", type=_POSITIVE, default=60, metavar="SECONDS", show_default=True, help="For LSL streams.")
+@click.option("--speed", type=_POSITIVE, default=1, metavar="X", help="Replay X times as fast; inf does not wait.")
+@click.option("--pace", type=_POSITIVE, default=2, metavar="N", show_default=True, help="Cut trials a second.")
+@selection_options
+def send(source: str | None, **options: Any) -> None:
+    """Write a packet for each trial to stdout, as it happens.
+
+    With no INPUT, trials come from Lab Streaming Layer. INPUT replays a recording, an array or a dataset folder.
+    Pipe the packets to `eidcodec receive` through ssh, socat or a serial port.
+    """
+    live = sending.SendOptions(**{field.name: options.pop(field.name) for field in fields(sending.SendOptions)})
+    sent = sending.send(source, sys.stdout.buffer, lambda line: tell(plain(line)), EncodeOptions(**options), live)
+    trials = sent.layers[Kind.OCL]
+    parts = [f"{sent.size / trials:,.1f} bytes a trial"] if trials else []
+    parts += [f"{count:,} with the {kind.name}" for kind, count in sent.layers.items() if kind != Kind.OCL]
+    parts += [f"{count:,} unknown ({reason})" for reason, count in sent.unknown.items()]
+    tell("; ".join([f"Sent {plural(trials, 'trial')} in {plural(sent.size, 'byte')}", *parts]) + ".")

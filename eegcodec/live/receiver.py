@@ -1,0 +1,63 @@
+"""From the bytes that come off the link to the latents of each trial, with its number and time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from eegcodec.layers import Latents, unpack
+from eegcodec.live import Tell
+from eegcodec.live.numbering import ANNOUNCE_EVERY, Place, Tracker
+from eegcodec.live.scanner import Scanner
+from eegcodec.model import Model
+from eegcodec.store import model_for
+from eidformat.errors import FormatError, ModelError
+from eidformat.packets import MAX_PACKET, Announcement
+
+MAX_HELD = ANNOUNCE_EVERY * MAX_PACKET  # bytes kept while no announcement has named the model
+
+
+@dataclass(frozen=True)
+class Arrival:
+    model: Model
+    place: Place
+    latents: Latents  # of one trial
+
+
+class Receiver:
+    """With no model, it holds what arrives until an announcement names a stored one."""
+
+    def __init__(self, model: Model | None, tell: Tell) -> None:
+        self.model = model
+        self.tracker = Tracker(tell)
+        self.scanner = Scanner(model.id if model else None)
+        self.trials = 0
+        self._tell = tell
+        self._held = bytearray()
+
+    def feed(self, data: bytes) -> Iterator[Arrival]:
+        if self.model is None:
+            self._held += data
+            first = next(self.scanner.feed(data), None)
+            if not isinstance(first, Announcement):
+                del self._held[:-MAX_HELD]
+                return
+            self.model = _find_model(first.model_id, None)
+            self.scanner, data, self._held = Scanner(self.model.id), bytes(self._held), bytearray()
+        for found in self.scanner.feed(data):
+            if isinstance(found, Announcement):
+                _find_model(found.model_id, self.model)
+                self.tracker.hear(found)
+                continue
+            try:
+                latents = unpack(self.model, 1, found.payloads)
+            except (FormatError, ModelError) as error:
+                self._tell(f"Passed over a packet that has a valid checksum but cannot be decoded: {error}")
+                continue
+            self.trials += 1
+            yield Arrival(self.model, self.tracker.place(found), latents)
+
+
+def _find_model(model_id: str, named: Model | None) -> Model:
+    try:
+        return model_for(model_id, named)
+    except ModelError as error:
+        raise ModelError(str(error).replace("The file", "The stream", 1)) from None

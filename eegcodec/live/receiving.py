@@ -1,0 +1,95 @@
+"""A receiver's whole job: read the link, show each result as it arrives, and save."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from io import BufferedReader
+from typing import Any
+
+from eegcodec.files import PathLike
+from eegcodec.layers import Latents, unpack
+from eegcodec.live import Tell
+from eegcodec.live.ends import Stop, prepare_port
+from eegcodec.live.journal import Journal
+from eegcodec.live.receiver import Arrival, Receiver
+from eegcodec.meaning import Decoded, Interpreter
+from eegcodec.model import Model
+from eegcodec.store import ModelLike, named_model
+from eidformat.container import Kind
+from eidformat.errors import FormatError
+
+UNPLACED = -1  # the `trial` of a result that came before the announcement that would number it
+_READ = 4096
+
+
+@dataclass(frozen=True)
+class Received:
+    trials: int
+    lost: int
+    skipped: int  # bytes in no intact packet
+    dropped: bool  # the link ended before the sender did
+
+
+def receive(
+    link: BufferedReader,
+    show: Callable[[Decoded, bool], None],
+    tell: Tell,
+    model: ModelLike | None = None,
+    output: PathLike | None = None,
+    force: bool = False,
+    **choices: Any,
+) -> Received:
+    """Read until the link ends or a signal comes. `show` gets each result, and whether the model has captions.
+
+    `choices` are those of `Interpreter`. However this ends, the trials so far are written to `output`.
+    """
+    prepare_port(link, "Pipe `eidcodec send` into this command, or redirect a port or a file to it with <.")
+    receiver = Receiver(named_model(model), tell)
+    interpreter = _interpreter(receiver.model, choices) if receiver.model else None
+    with Stop() as stop:
+        journal = Journal(output, force, link) if output else None
+        try:
+            for data in _reads(link, tell):
+                if journal:
+                    journal.append(data)
+                for arrival in receiver.feed(data):
+                    interpreter = interpreter or _interpreter(arrival.model, choices)
+                    show(_result(interpreter, arrival), Kind.ICL in interpreter.model.needs)
+        finally:
+            stop.disarm()
+            if journal:
+                saved = journal.save(receiver.model)
+                tell(f"Wrote {output}: {saved:,} trial{'s' * (saved > 1)}." if saved else f"No trial, so no {output}.")
+    scanner = receiver.scanner
+    if not scanner.used and not stop.requested:
+        wanted = f"packet for model {receiver.model.id}" if receiver.model else "announcement"
+        raise FormatError(
+            f"The link ended after {scanner.total:,} bytes, with no intact {wanted}.\n"
+            "Check that it carries the output of `eidcodec send` unchanged, and name the sender's model with --model."
+        )
+    dropped = not (receiver.tracker.closed or stop.requested)
+    return Received(receiver.trials, receiver.tracker.lost, scanner.total - scanner.used, dropped)
+
+
+def _reads(link: BufferedReader, tell: Tell) -> Iterator[bytes]:
+    try:
+        while data := link.read1(_READ):
+            yield data
+    except OSError as error:  # a port that was unplugged, or a connection that was reset
+        tell(f"The link failed: {error.strerror}.")
+
+
+def _interpreter(model: Model, choices: dict[str, Any]) -> Interpreter:
+    """Decoding one made-up trial loads the networks and checks the choices before a real one waits on that."""
+    model.announce()
+    interpreter = Interpreter(model, **choices)
+    list(interpreter(unpack(model, 1, {kind: b"" for kind in model.needs if kind != Kind.SCL})))
+    return interpreter
+
+
+def _result(interpreter: Interpreter, arrival: Arrival) -> Decoded:
+    place, latents = arrival.place, arrival.latents
+    text = [kind for kind in latents.values if kind != Kind.SCL]
+    latents = Latents(latents.flags, {k: latents.values[k] for k in text}, {k: latents.present[k] for k in text})
+    return next(
+        interpreter(latents, place.trial, [place.time / 1000]) if place.known else interpreter(latents, UNPLACED)
+    )

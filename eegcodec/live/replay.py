@@ -1,0 +1,64 @@
+"""Trials from a file, given out as if they were happening."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eegcodec.dataset import Trials
+from eegcodec.live import Tell
+from eegcodec.matching import check_scale, match
+from eegcodec.model import Model
+from eidformat.errors import InputError
+
+if TYPE_CHECKING:
+    from eegcodec.preprocessing.cutter import Cut, Cutter
+
+Timed = Iterator[tuple[np.ndarray, float]]  # matched trials, each 1 × channels × samples, with its event's seconds
+
+_BLOCK = 0.02  # seconds of real time
+
+
+def replay_trials(trials: Trials, model: Model, pace: float, speed: float) -> Timed:
+    """`pace` trials a second, played `speed` times as fast. Trials that do not fit the model are refused at once."""
+    matched = match(trials, model)
+    check_scale(trials, matched, model)
+
+    def play() -> Timed:
+        start = time.monotonic()
+        for row in range(len(matched)):
+            _wait(start + row / pace / speed)
+            yield next(matched.batches(row, row + 1)), row / pace
+
+    return play()
+
+
+def replay_recording(path: Any, model: Model, events: Any, speed: float, tell: Tell) -> Timed:
+    from eegcodec.readers.cutting import open_playback  # MNE is slow to import
+
+    playback = open_playback(path, model.manifest.preprocessing, events)
+
+    def play() -> Timed:
+        start, count = time.monotonic(), 0
+        for seconds, cuts in playback.play(None if math.isinf(speed) else _BLOCK * speed):
+            _wait(start + seconds / speed)
+            count += len(cuts)
+            yield from ((matched_cut(cut, playback.cutter, model), cut.onset) for cut in cuts)
+        notes = playback.finish()
+        if not count:
+            raise InputError(f"{path} gives no trial. {' '.join(notes)}")
+        for message in notes:
+            tell(message)
+
+    return play()
+
+
+def matched_cut(cut: "Cut", cutter: "Cutter", model: Model) -> np.ndarray:
+    trials = Trials(cut.data[None], cutter.settings.rate, cutter.tmin, "uV", cutter.settings.channels, name=cutter.name)
+    return next(match(trials, model).batches())
+
+
+def _wait(until: float) -> None:
+    time.sleep(max(0.0, until - time.monotonic()))
