@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import nn
 
-_KERNEL = 5
 _FIT_TRIALS = 2000
 
 
@@ -24,39 +23,38 @@ class Resblock1d(nn.Module):
 
 
 class ConvBlock(nn.Module):
-    """Two convolutions over time beside a shortcut. It halves the number of samples, rounding up."""
+    """Two convolutions over time beside an averaging shortcut. It halves the number of samples, rounding down."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
+        norm = nn.BatchNorm1d(outputs)
+        nn.init.zeros_(norm.weight)  # the block starts as its shortcut, which passes an evoked response unharmed
         self.body = nn.Sequential(
-            nn.Conv1d(inputs, outputs, _KERNEL, stride=2, padding=_KERNEL // 2, bias=False),
+            nn.Conv1d(inputs, outputs, 6, stride=2, padding=2, bias=False),
             nn.BatchNorm1d(outputs),
             nn.GELU(),
             nn.Conv1d(outputs, outputs, 3, padding=1, bias=False),
-            nn.BatchNorm1d(outputs),
+            norm,
         )
-        self.shortcut = nn.Conv1d(inputs, outputs, 3, stride=2, padding=1)
+        self.shortcut = nn.Sequential(nn.AvgPool1d(2), nn.Conv1d(inputs, outputs, 1, bias=False))
 
     def forward(self, signal: torch.Tensor) -> torch.Tensor:
         return self.shortcut(signal) + self.body(signal)
 
 
-class ResidualConvBlocks(nn.Module):
-    """From trials × channels × samples to one vector a trial. `widths` starts with the number of spatial filters."""
+class ResidualConvBlocks(nn.Sequential):
+    """From trials × channels × samples to `size` values a trial. `widths` starts with the number of spatial filters."""
 
-    def __init__(self, channels: int, samples: int, widths: list[int]) -> None:
-        super().__init__()
-        self.blocks = nn.Sequential(
+    def __init__(self, channels: int, samples: int, widths: list[int], size: int) -> None:
+        super().__init__(
             nn.Conv1d(channels, widths[0], 1, bias=False),
             nn.BatchNorm1d(widths[0]),
             *(ConvBlock(inputs, outputs) for inputs, outputs in pairwise(widths)),
+            # A mean over time would lose when a response came, which is most of what an evoked response says.
+            nn.Flatten(),
+            nn.Linear(widths[-1] * (samples >> len(widths) - 1), size),
+            nn.LayerNorm(size),
         )
-        # A plain mean over time would lose when a response came, which is most of what an evoked response says.
-        self.timing = nn.Parameter(1 + torch.randn(widths[-1], -(-samples // 2 ** (len(widths) - 1))))
-        self.norm = nn.LayerNorm(widths[-1])
-
-    def forward(self, trials: torch.Tensor) -> torch.Tensor:
-        return self.norm((self.blocks(trials) * self.timing).mean(dim=2))
 
 
 class Standardise(nn.Module):

@@ -14,7 +14,8 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # CompressAI imports all its models, and some use deprecated parts of torch
     from compressai.entropy_models import EntropyBottleneck
 
-_DROPOUT = 0.25
+_CONVOLUTIONS = (256, 256, 256, 256)
+_DROPOUT = 0.1
 _NARROWEST = 8
 
 
@@ -66,10 +67,9 @@ def text_codec(
     standardise: Standardise, samples: int, width: float, targets: torch.Tensor, labels: torch.Tensor | None = None
 ) -> Codec:
     """The OCL (table 5) or, given `labels`, the ICL (table 6). `targets` are texts × dimensions."""
-    convolutions = _scaled(width, 256, 256, 384, 512, 768)
-    encoder = _encoder(
-        [standardise, ResidualConvBlocks(len(standardise.mean), samples, convolutions)], _scaled(width, 768, 1000, 512)
-    )
+    sizes = _scaled(width, 768, 1000, 512)
+    convolutions = ResidualConvBlocks(len(standardise.mean), samples, _scaled(width, *_CONVOLUTIONS), sizes[0])
+    encoder = _encoder([standardise, convolutions], sizes)
     return Codec(encoder, Decoder(_scaled(width, 512, 1000, 768), targets, labels))
 
 
