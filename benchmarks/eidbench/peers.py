@@ -118,20 +118,28 @@ def _zfp(data: np.ndarray, bound: float, algorithm: str) -> tuple[int, _Decompre
 
 
 def _flac(data: np.ndarray, bound: float, algorithm: str) -> tuple[int, _Decompress]:
-    """One mono stream a channel: FLAC holds at most eight channels, and predicts across only two."""
+    """One stream for every eight channels, the most that FLAC holds."""
     import soundfile
 
     bits = next((bits for bits in (16, 24) if -(1 << bits - 1) <= data.min() and data.max() < 1 << bits - 1), None)
     if data.dtype.kind not in "iu" or bits is None:
         raise ValueError("FLAC holds integers of up to 24 bits.")
     streams = []
-    for row in data.astype(np.int32) << 32 - bits:
+    for at in range(0, len(data), 8):
         stream = io.BytesIO()
-        soundfile.write(stream, row, 44100, f"PCM_{bits}", format="FLAC", compression_level=1.0)
+        soundfile.write(
+            stream,
+            data[at : at + 8].T.astype(np.int32) << 32 - bits,
+            44100,
+            f"PCM_{bits}",
+            format="FLAC",
+            compression_level=1.0,
+        )
         streams.append(stream.getvalue())
 
     def decompress() -> np.ndarray:
-        return np.stack([soundfile.read(io.BytesIO(stream), dtype="int32")[0] for stream in streams]) >> 32 - bits
+        parts = [soundfile.read(io.BytesIO(stream), dtype="int32", always_2d=True)[0] for stream in streams]
+        return np.hstack(parts).T >> 32 - bits
 
     return sum(map(len, streams)), decompress
 

@@ -54,7 +54,7 @@ def array_feed(array: np.ndarray, transposed: bool = False, unit: Any = 1.0, opa
         if array.ndim <= 3:
             part = np.array(as_cube(array, transposed)[slices(box)])
         else:  # merging the leading axes could copy the whole array
-            trials = np.unravel_index(np.array(box[0]), array.shape[:-2])
+            trials: Any = np.unravel_index(np.array(box[0]), array.shape[:-2])
             part = (array.swapaxes(-1, -2) if transposed else array)[(*trials, *slices(box)[1:])]
         release(array)
         return part

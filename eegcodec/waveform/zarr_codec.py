@@ -32,7 +32,7 @@ def _decode(data: bytes, shape: tuple[int, ...] | None = None) -> np.ndarray:
 class Eid(Codec):
     """For numcodecs, and as the compressor of an array in Zarr format 2."""
 
-    codec_id = NAME  # type: ignore[assignment]
+    codec_id = NAME
 
     def __init__(self, max_error: float | None = None, rms_error: float | None = None, effort: str = "default") -> None:
         Fidelity(max_error, rms_error, effort)

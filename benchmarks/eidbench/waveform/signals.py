@@ -48,7 +48,7 @@ def scalp_signal(path: Path, most_values: int, first: int | None = None) -> Sign
         values = values[np.ptp(values, axis=1) > 0]
     if not picks or not len(values) or values.shape[1] < 3:
         raise InputError(f"{path} has no EEG channel of three or more samples that is finite and not constant.")
-    return Signal(values, raw.info["sfreq"], values.shape[1] < raw.n_times)
+    return Signal(values, raw.info["sfreq"], values.shape[1] < int(raw.n_times))
 
 
 def stored_samples(path: Path, most_values: int, first: int | None = None) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import mne
 import numpy as np
 from mne.io.constants import FIFF
 
-from eegcodec.dataset import UNITS, Dataset
+from eegcodec.dataset import UNITS
 from eegcodec.readers.checks import listing, reading
 from eegcodec.readers.raws import channel_type, recording_notes
 from eegcodec.readers.recording import open_file
@@ -36,11 +36,12 @@ def _reading(name: object, kind: str) -> Iterator[None]:
 
 def read_file(path: Path) -> Any:
     """A Raw, or Epochs with all their channels, or failing those a Dataset."""
-    opened, suffix = open_file(path, continuous=True), suffix_of(path)
-    if not isinstance(opened, Dataset) or suffix == ".mat":
-        return opened
-    with _reading(path, "epochs"):
-        return mne.read_epochs_eeglab(path) if suffix == ".set" else mne.read_epochs(path)
+    suffix = suffix_of(path)
+    read_epochs = {".fif": mne.read_epochs, ".fif.gz": mne.read_epochs, ".set": mne.read_epochs_eeglab}.get(suffix)
+    if read_epochs:
+        with suppress(InputError), _reading(path, "epochs"):  # most are not, and a real fault is reported below
+            return read_epochs(path)
+    return open_file(path, continuous=True)
 
 
 def from_mne(source: Any, fidelity: Fidelity) -> Source:
@@ -163,6 +164,8 @@ def _writing(kind: str) -> Iterator[None]:
 
 
 def save_fif(signal: mne.io.BaseRaw | mne.BaseEpochs, path: Path) -> None:
+    for channel in signal.info["chs"]:  # FIF rounds these factors to single precision
+        channel.update(cal=1.0, range=1.0)
     with _writing("FIF"):
         signal.save(path, fmt="double")  # single precision would add to the error
 

@@ -44,6 +44,8 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> Any:
+    if signature.args[0].layout != "C":
+        raise TypeError("A flat index needs an array in row-major order.")
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eegcodec.waveform.fields import Cursor, pack_blob, pack_bytes, pack_real, pack_runs
+from eegcodec.waveform.fields import Cursor, malformed, pack_blob, pack_bytes, pack_real, pack_runs
 from eegcodec.waveform.kernels import entropy, lattice
 from eegcodec.waveform.kernels.predictor import MAX_VALUE
 from eegcodec.waveform.tiles import temporal
@@ -11,7 +11,7 @@ from eidformat.varint import pack_varint
 
 # What a channel needs beside its levels: nothing, a correction for each distinct level, or each sample's last bits.
 PLAIN, CORRECTED, TAILED = range(3)
-_LAGS = {"default": [(0, 0)], "best": [(4, 4), (12, 4)]}
+_LAGS = {"default": [(2, 1)], "best": [(2, 1), (4, 4), (12, 4)]}
 _FITTED_ROWS = 1024
 
 
@@ -30,7 +30,7 @@ def encode(values: np.ndarray, trials: int, effort: str) -> bytes:
     wrong = extra != 0
     stream = b""
     if wrong.any() or kinds.any():
-        extra = np.where(np.isfinite(values) & (np.abs(extra.astype(np.float64)) < MAX_VALUE * 4096), extra, 0)
+        extra *= np.isfinite(values) & (values != restored)  # the rest, −0 among them, is for patches
         kinds[(kinds == PLAIN) & (np.count_nonzero(extra, axis=0) > len(values) // 512)] = CORRECTED
         coder = entropy.encoder(values.size)
         _code_extra(coder, extra, restored, levels, kinds, steps)
@@ -73,6 +73,8 @@ def pack_lattices(steps: np.ndarray, offsets: np.ndarray) -> bytes:
 def read_lattices(mapping: Cursor, channels: int) -> tuple[np.ndarray, np.ndarray]:
     lattices = mapping.runs(channels, mapping.real), mapping.runs(channels, mapping.real)
     mapping.finish()
+    if lattices[0].min() <= 0:
+        raise malformed("a step between levels is not positive")
     return lattices
 
 
@@ -110,7 +112,7 @@ def _code_extra(
         lattice.find_repeats(wholes, first, np.full(lattice.MEMORY, -1))
         fresh = first == np.arange(len(first))
         corrections = np.zeros(len(first), np.int64) if extra is None else extra.T[chosen].astype(np.int64).ravel()
-        coded = np.where(np.abs(corrections[fresh]) < MAX_VALUE, corrections[fresh], 0)
+        coded = np.where(np.abs(corrections[fresh].astype(float)) < MAX_VALUE, corrections[fresh], 0)
         entropy.code_series(coder, extra is None, coded)
         corrections[fresh] = coded
         patterns[:, chosen] += corrections[first].reshape(wholes.shape).T.astype(patterns.dtype)

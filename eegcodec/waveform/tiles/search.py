@@ -12,11 +12,12 @@ from eegcodec.waveform.tiles.spectral import Spectra, Spectral
 from eidformat.varint import pack_varint
 
 TEMPORAL, SPECTRAL = range(2)
-_LAGS = {"default": (2, 1), "best": (8, 3)}
+_LAGS = {"default": [(2, 1)], "best": [(2, 1), (8, 3)]}
 _SPECTRAL_STEPS = {"default": (1.2,), "best": (0.9, 1.15, 1.45)}
 _TOLERANCE = {"default": 0.02, "best": 0.004}  # how far below its bound an RMS error may stay
 _PASSES = 10
 _PROBED_FROM = 12, 1 << 14  # channels and values; on less, trying both methods in full costs no more
+_LOUD, _QUIET = 0.45, 0.001  # shares of coefficients above the bound: in all, and in the upper half of the spectrum
 _BURSTY = 0.1  # of the squared mean jump over the mean squared jump, which is 0.64 for Gaussian noise
 
 Excess = Callable[[np.ndarray, float], float]
@@ -44,22 +45,29 @@ def within_half(values: np.ndarray, trials: int, effort: str) -> Candidate:
     """The shortest coding found that leaves no value more than ½ away."""
 
     def in_time(values: np.ndarray) -> Candidate:
-        coded = temporal.quantise(values, trials, False, _LAGS[effort])
-        return Candidate(pack_varint(TEMPORAL) + coded.pack(), coded.restored)
+        tried = (temporal.quantise(values, trials, False, lags) for lags in _LAGS[effort])
+        return _shortest([Candidate(pack_varint(TEMPORAL) + coded.pack(), coded.restored) for coded in tried])
 
-    def as_spectra(values: np.ndarray) -> Candidate:
-        spectra = Spectra(values, trials)
+    def as_spectra(values: np.ndarray, spectra: Spectra) -> Candidate:
         return _shortest([_corrected(spectra.quantise(step), values) for step in _SPECTRAL_STEPS[effort]])
 
-    methods = [in_time, as_spectra]
-    channels = values.shape[1]
-    if effort == "default" and channels >= _PROBED_FROM[0] and values.size >= _PROBED_FROM[1]:
-        pairs = values.take([channels // 4 - 1, channels // 4, 3 * channels // 4 - 1, 3 * channels // 4], axis=1)
-        if len(in_time(pairs).packed) <= len(as_spectra(pairs).packed):
-            methods = [in_time]
-        elif not _is_bursty(values):
-            methods = [as_spectra]
-    return _shortest([method(values) for method in methods])
+    if effort == "best":
+        return _shortest([in_time(values), as_spectra(values, Spectra(values, trials))])
+    channels, probe = values.shape[1], values
+    if channels >= _PROBED_FROM[0] and values.size >= _PROBED_FROM[1]:
+        probe = values.take([channels // 4 - 1, channels // 4, 3 * channels // 4 - 1, 3 * channels // 4], axis=1)
+    spectra = Spectra(probe, trials)
+    loud = np.abs(spectra.spectra) > 0.6
+    if np.count_nonzero(loud) > _LOUD * loud.size:  # little lies below the bound for a transform to drop
+        return in_time(values)
+    if np.count_nonzero(loud[len(loud) // 2 :]) > _QUIET * loud.size or _is_bursty(probe):
+        found = [in_time(probe), as_spectra(probe, spectra)]
+        if probe is values:
+            return _shortest(found)
+        if _shortest(found) is found[0]:
+            return in_time(values)
+    best = as_spectra(values, spectra if probe is values else Spectra(values, trials))
+    return _shortest([best, in_time(values)]) if probe is not values and _is_bursty(values) else best
 
 
 def at_mean_square(values: np.ndarray, trials: int, effort: str, target: float, excess: Excess) -> Candidate:
@@ -78,7 +86,7 @@ def at_mean_square(values: np.ndarray, trials: int, effort: str, target: float, 
         )
 
     def in_time(step: float) -> _Attempt:
-        coded = temporal.quantise(values / step, trials, False, _LAGS[effort])
+        coded = temporal.quantise(values / step, trials, False, _LAGS[effort][-1])
         return _Attempt(
             None,
             lambda: excess(coded.restored, step),

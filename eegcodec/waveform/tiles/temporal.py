@@ -85,19 +85,22 @@ def _fit(values: np.ndarray, period: int, whole: bool) -> np.ndarray:
     """Fit the filter to pieces from all over the tile, each scaled to count equally, and keep the orders that pay."""
     rows, channels = values.shape
     length = min(period, 448)
+    if length < 4:
+        return np.zeros(0, np.int64)
     count = min(_FITTED_ROWS // length, -(-values.size // (length * LANES))) * LANES
     spread = np.arange(count) * rows // count
     starts = spread - spread % period + spread % period * (period - length) // period
     pieces = values[starts[:, None] + np.arange(length), (np.arange(count) * 5 * channels // 37 % channels)[:, None]]
     if not whole:  # the filter will see quantised values
         pieces = pieces + _rounding_noise()[: pieces.size].reshape(pieces.shape)
-    pieces[np.ptp(pieces, axis=1) <= 1] = 0
-    pieces = np.ascontiguousarray(pieces.reshape(-1, LANES, length).swapaxes(1, 2))
-    errors = np.diff(pieces, axis=1, prepend=pieces[:, :1])
-    for order in (8, MAX_TAPS):  # a short filter first, to find the pieces that would dominate the fit
-        weights = 1 / np.sqrt(np.einsum("stc,stc->sc", errors, errors) / length + 0.25)[:, None]
-        forward, reflections = pieces * weights, np.zeros(min(order, length // 4), np.int64)
-        fit_reflections(forward, forward.copy(), reflections)
-        errors = forward[:, len(reflections) :] / weights
+    jumps = pieces[:, 2:] - 2 * pieces[:, 1:-1] + pieces[:, :-2]
+    jumps *= jumps
+    energies = jumps.sum(axis=1)
+    # One step, or one flat piece far from zero, would outweigh all the rest.
+    usual = (jumps.max(axis=1) < energies * 30 / length) & (energies > length / 64)
+    pieces *= ((usual | (4 * np.count_nonzero(usual) < count)) / np.sqrt(energies / length + 1))[:, None]
+    forward = np.ascontiguousarray(pieces.reshape(-1, LANES, length).swapaxes(1, 2))
+    reflections = np.zeros(min(MAX_TAPS, length // 4), np.int64)
+    fit_reflections(forward, forward.copy(), reflections)
     saved = -0.5 * np.log2(1 - (reflections / 32768) ** 2) - 2 / pieces.size - 24 / values.size
     return reflections[: np.argmax(np.cumsum([0, *saved]))]

@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from eegcodec.waveform import Fidelity, decode_signal, signal_file, verify_signal, write_signal
+from eegcodec.waveform.descriptor import Descriptor, Origin, Track
+from eegcodec.waveform.fields import pack_blob
+from eegcodec.waveform.stored import Stored
+from eidformat.container import Kind
+from eidformat.errors import EidError, FormatError
+from eidformat.reader import parse
+from waveform.signals import EXAMPLES, eeg, file_of, parts_of
+
+SIGNAL = eeg(1, 200_000, dtype=np.float32)  # four tiles of 50,000 samples
+
+
+@pytest.fixture(scope="module")
+def data():
+    return signal_file(SIGNAL, Fidelity())
+
+
+def damaged(data, index, within):
+    chunk = parse(data).slices[Kind.WFL].chunks[index]
+    changed = bytearray(data)
+    changed[chunk.offset + within % len(chunk.raw)] ^= 0x81
+    return parse(changed)
+
+
+@pytest.mark.parametrize("within", [0, 1, 3, 4, 5, 6, 900, -1])
+def test_damage_anywhere_in_a_chunk_costs_only_that_chunk(data, within):
+    file, notes = damaged(data, 2, within), []
+    with pytest.raises(FormatError, match=r"WFL slice .* --salvage"):
+        decode_signal(file)
+    expected = SIGNAL.copy()
+    expected[:, 50_000:100_000] = np.nan
+    assert np.array_equal(decode_signal(file, salvage=True, notes=notes), expected, equal_nan=True)
+    assert notes[-1] == "Lost, and filled with NaN: samples 50000 to 99999."
+    assert np.array_equal(decode_signal(file, 100_000, 100_100), SIGNAL[:, 100_000:100_100])
+
+
+@pytest.mark.parametrize("index", [0, -1])
+@pytest.mark.parametrize("within", [0, 4, 9])
+def test_a_damaged_descriptor_is_reported_and_salvaged_from_its_copy(data, index, within):
+    file = damaged(data, index, within)
+    with pytest.raises(FormatError, match="WFL slice"):
+        verify_signal(file)
+    assert np.array_equal(decode_signal(file, salvage=True), SIGNAL)
+
+
+def test_a_cut_file_gives_what_came_before_the_cut_and_a_failure_leaves_no_output(data, tmp_path):
+    file = parse(data[: len(data) * 6 // 10])
+    with pytest.raises(FormatError, match="cut"):
+        write_signal(file, tmp_path / "out.npy")
+    assert not list(tmp_path.iterdir())
+    write_signal(file, tmp_path / "out.npy", salvage=True)
+    found = np.load(tmp_path / "out.npy")
+    assert np.array_equal(found[:, :100_000], SIGNAL[:, :100_000])
+    assert np.isnan(found[:, 100_000:]).all()
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_a_forged_tile_with_a_valid_checksum_decodes_to_its_shape_or_is_refused(name):
+    signal, fidelity, _ = EXAMPLES[name]
+    [(count, payload)] = parts_of(signal_file(signal, Fidelity(**fidelity)))
+    start, rng, outcomes = len(Stored(file_of([(count, payload)])).descriptor.pack()), np.random.default_rng(0), set()
+    for attempt in range(150):
+        forged = bytearray(payload)
+        at = rng.integers(start, min(start + 50, len(forged)) if attempt % 2 else len(forged))
+        run = slice(at, at + rng.choice([1, 1, 200]))
+        forged[run] = [rng.bytes(len(forged[run])), b"\xff" * len(forged[run]), bytes(len(forged[run]))][attempt % 3]
+        try:
+            outcomes.add(decode_signal(file_of([(count, bytes(forged))])).shape)
+        except FormatError:
+            outcomes.add("refused")
+    assert outcomes == {signal.shape, "refused"}
+
+
+def test_a_forged_descriptor_is_decoded_or_refused_with_one_of_our_errors():
+    [(count, payload)] = parts_of(signal_file(eeg(2, 3, 20), Fidelity(1)))
+    refused = 0
+    for at, value in np.ndindex(18, 256):
+        try:
+            decode_signal(file_of([(count, payload[:at] + bytes([value]) + payload[at + 1 :])]), salvage=value % 2)
+        except EidError:
+            refused += 1
+    assert 2000 < refused < 18 * 256
+
+
+HUGE = Descriptor(Origin.ARRAY, (Track(np.dtype("f8"), (2**20, 2**27), tile=(1, 32, 2**16)),))
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "cause"),
+    [
+        (HUGE.pack(), "holds only 0 of"),
+        (replace(HUGE, tracks=(replace(HUGE.tracks[0], shape=(2**30, 2**30)),)).pack(), "past the limit"),
+        (replace(HUGE, tracks=(replace(HUGE.tracks[0], tile=(1, 256, 2**16)),)).pack(), "past the limits"),
+        (HUGE.pack()[:-1] + b"\x01" + pack_blob(bytes(2**25 + 1)), "longer than its limit"),
+        (HUGE.pack()[:-1] + b"\x01" + pack_blob(b"[" * 10**6), "not a JSON object"),
+    ],
+    ids=["shape", "values", "tile", "attachment", "nesting"],
+)
+@pytest.mark.parametrize("salvage", [False, True])
+def test_sizes_that_a_file_cannot_back_are_refused_before_allocation(descriptor, cause, salvage):
+    with pytest.raises(FormatError, match=cause):
+        decode_signal(file_of([(2, descriptor)]), salvage=salvage)
