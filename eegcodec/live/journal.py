@@ -63,7 +63,9 @@ class Journal:
 
 
 def _same(path: PathLike, file: BinaryIO) -> bool:
-    return Path(path).exists() and os.path.samestat(Path(path).stat(), os.fstat(file.fileno()))
+    with suppress(OSError):  # no such path, or a source in memory
+        return os.path.samestat(Path(path).stat(), os.fstat(file.fileno()))
+    return False
 
 
 def _convert(journal: BinaryIO, model: Model, output: PathLike, force: bool) -> int:

@@ -20,6 +20,7 @@ from eegcodec.preprocessing import Preprocessing
 from eegcodec.preprocessing.cutter import Cutter
 from eegcodec.readers.checks import find_channels, known_unit, listing
 from eegcodec.readers.events import marker_name, parse_events
+from eegcodec.readers.variables import texts
 from eidformat.errors import InputError
 
 _TIMEOUT = 10.0  # seconds for a stream that was found to answer
@@ -69,8 +70,7 @@ class _Markers:
 
     def pull(self) -> Iterator[tuple[float, str]]:
         for values, stamp in zip(*_pull(self._inlet, 0.0), strict=True):
-            cells = (value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values)
-            name, last = marker_name(",".join(map(marker_name, cells))), self._last
+            name, last = marker_name(",".join(texts(values))), self._last
             self._last = name
             if self._regular and name in (last, "0", ""):
                 continue

@@ -6,6 +6,7 @@ import mne
 
 from eegcodec.dataset import Dataset
 from eegcodec.files import PathLike
+from eegcodec.readers.brainvision import read_brainvision
 from eegcodec.readers.checks import reading
 from eegcodec.readers.edf import read_edf
 from eegcodec.readers.epochs import dataset_from_epochs
@@ -55,8 +56,10 @@ def open_file(path: Path, continuous: bool = False) -> Dataset | mne.io.BaseRaw:
 def _open_with_mne(path: Path, suffix: str) -> mne.io.BaseRaw | mne.BaseEpochs:
     if suffix in (".edf", ".bdf"):
         return read_edf(path)
+    if suffix == ".vhdr":
+        return read_brainvision(path)
     if suffix in (".eeg", ".vmrk") and path.with_suffix(".vhdr").exists():
-        return mne.io.read_raw_brainvision(path.with_suffix(".vhdr"))
+        return read_brainvision(path.with_suffix(".vhdr"))
     if suffix == ".cnt":
         with path.open("rb") as file:
             ant = file.read(4) in (b"RIFF", b"RF64")
