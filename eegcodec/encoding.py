@@ -74,7 +74,11 @@ def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
     fidelity = Fidelity(options.max_error, options.rms_error, **({"effort": options.effort} if options.effort else {}))
     if options.subject is not None or options.split is not None:
         source = _read(source, options, None)
-    return Encoding(semantic, fidelity, file_pieces(semantic, encode_signal(source, fidelity, options.threads)))
+    notes: list[str] = []
+    parts = encode_signal(source, fidelity, options.threads, notes)
+    for message in notes:
+        note(message)
+    return Encoding(semantic, fidelity, file_pieces(semantic, parts))
 
 
 def _try_demo(source: Any, options: EncodeOptions) -> tuple[Semantic | None, str | None]:

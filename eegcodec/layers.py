@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegcodec.model import Model
+from eegcodec.screen import screen
 from eidformat.container import Kind
 from eidformat.errors import FormatError, InputError, ModelError
 from eidformat.latents import pack_base, pack_upper, unpack_base, unpack_upper
@@ -64,7 +65,7 @@ def analyse(model: Model, batches: Iterable[np.ndarray], kinds: Sequence[Kind], 
     """Run the encoders on batches of matched trials. Unrounded latents serve only to measure what coding costs."""
     flags, parts = [], []
     for batch in batches:
-        flags.append(model.screen.flags(batch))
+        flags.append(screen(model, batch))
         tensors = {"trials": batch}
         if "front.onnx" in model.manifest.members:
             tensors["features"] = model.network("front")(tensors, len(batch), None)

@@ -9,6 +9,7 @@ import numpy as np
 
 from eegcodec.dataset import UNITS, Trials
 from eegcodec.model import Model
+from eegcodec.screen import amplitude
 from eidformat.errors import InputError
 
 _BATCH_VALUES = 1 << 19  # keeps a batch in the processor's cache
@@ -94,7 +95,7 @@ def check_scale(trials: Trials, matched: Matched, model: Model) -> None:
     """Refuse trials of no stated unit whose amplitude is a power of 1,000 off the model's."""
     if trials.unit and model.manifest.unit:
         return
-    scale = model.screen.scale(matched.read(slice(None, None, -(-len(matched) // _SCALE_TRIALS))))
+    scale = amplitude(model, matched.read(slice(None, None, -(-len(matched) // _SCALE_TRIALS))))
     power = round(math.log(scale, 1000))
     if power == 0 or abs(math.log10(scale) - 3 * power) > 1:
         return

@@ -3,14 +3,12 @@
 import io
 import shutil
 from collections.abc import Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from eegcodec.files import PathLike, atomic_path
 from eegcodec.notes import note
-from eegcodec.screen import Screen
 from eidformat.container import SEMANTIC, Kind
 from eidformat.errors import ModelError
 from eidformat.latents import Prior
@@ -79,7 +77,3 @@ class Model:
                 self.file.array(f"{layer}/gate", np.int32, needed + 1, None),
             )
         return self._priors[kind]
-
-    @cached_property
-    def screen(self) -> Screen:
-        return Screen.load(self.file)

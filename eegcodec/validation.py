@@ -11,7 +11,6 @@ from eegcodec.dataset import Dataset
 MAX_FOLDS = 5
 
 _BLOCK_SHARE = 0.25  # of the label changes that a random order would have
-_SIGNIFICANT = 2.33  # standard errors, for a one-sided 1%
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -49,9 +48,10 @@ def balanced_accuracy(classes: np.ndarray, right: np.ndarray) -> float:
     return float(class_weights(classes) @ right)
 
 
-def above_chance(classes: np.ndarray, accuracy: float, chance: float) -> bool:
+def above_chance(classes: np.ndarray, accuracy: float, chance: float, errors: float = 2.33) -> bool:
+    """Whether a balanced accuracy is that many standard errors above chance; by default, a one-sided test at 1%."""
     error = np.sqrt(chance * (1 - chance) * (class_weights(classes) ** 2).sum())
-    return bool(accuracy > chance + _SIGNIFICANT * error)
+    return bool(accuracy > chance + errors * error)
 
 
 def block_warning(labels: tuple[str, ...]) -> str | None:
@@ -74,5 +74,7 @@ def fingerprints(trials: Iterable[np.ndarray]) -> np.ndarray:
     Only whether each sample rises is hashed. A trial that never changes gets 0, and matches nothing.
     """
     rises = (np.diff(trial.astype(np.float32), axis=1) > 0 for trial in trials)
-    digests = (hashlib.blake2b(np.packbits(bits).data, digest_size=8).digest() if bits.any() else bytes(8) for bits in rises)
+    digests = (
+        hashlib.blake2b(np.packbits(bits).data, digest_size=8).digest() if bits.any() else bytes(8) for bits in rises
+    )
     return np.frombuffer(b"".join(digests), "<u8")

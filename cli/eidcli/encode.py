@@ -33,7 +33,7 @@ from eidcli.shared import (
 @click.option("--lossless", is_flag=True, help="Store the waveform bit for bit.")
 @click.option("--max-error", type=float, help="Store the waveform with no sample further off than this.")
 @click.option("--rms-error", type=float, help="Store the waveform with at most this root-mean-square error.")
-@click.option("--effort", type=click.Choice(["default", "max"]), help="max codes the waveform smaller and slower.")
+@click.option("--effort", type=click.Choice(["default", "best"]), help="best codes the waveform smaller and slower.")
 @click.option("--threads", type=click.IntRange(1), help="Cores for the waveform.  [default: all]")
 @click.option("--unit", type=click.Choice(list(UNITS)), help="The unit of an input that does not state one.")
 @events_option

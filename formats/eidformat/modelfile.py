@@ -5,9 +5,10 @@ import io
 import math
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
-from typing import IO
+from functools import wraps
+from typing import IO, Any, TypeVar, cast
 
 import numpy as np
 
@@ -29,11 +30,28 @@ _NPY_HEADER = re.compile(
 _ZIP_ERRORS = (zipfile.BadZipFile, NotImplementedError, RuntimeError, EOFError, ValueError, OverflowError, OSError)
 
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _once(method: Method) -> Method:
+    """Keep a ModelFile method's results for the life of the file, as a live link decodes one trial at a time."""
+
+    @wraps(method)
+    def remembered(self: "ModelFile", *arguments: Hashable) -> Any:
+        key = (method.__name__, *arguments)
+        if key not in self._parsed:
+            self._parsed[key] = method(self, *arguments)
+        return self._parsed[key]
+
+    return cast(Method, remembered)
+
+
 class ModelFile:
     """An open model. `id` is the start of the manifest's SHA-256, and the manifest holds every member's."""
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         self.name = name
+        self._parsed: dict[Hashable, Any] = {}
         self.size = file.seek(0, io.SEEK_END)
         try:
             self._zip = zipfile.ZipFile(file)
@@ -56,12 +74,18 @@ class ModelFile:
         check_graph(data)
         return data
 
+    @_once
+    def blob(self, member: str) -> bytes:
+        return self.read(f"{member}.bin")
+
+    @_once
     def texts(self, member: str) -> list[str]:
         texts = parse_json(self.read(f"{member}.json"), member)
         if not (texts and is_text_list(texts)):
             raise ModelError(f"{self.name} is malformed: {member}.json is not a list of texts.")
         return list(texts)
 
+    @_once
     def array(self, member: str, dtype: type, *shape: int | None) -> np.ndarray:
         """Read an array of this type and shape; None stands for any length but 0."""
         data = self.read(f"{member}.npy")
@@ -76,7 +100,9 @@ class ModelFile:
                 )
                 and math.prod(found) * item.itemsize == len(data) - header.end()
             ):
-                array: np.ndarray = np.frombuffer(data, item, offset=header.end()).reshape(found).astype(dtype, copy=False)
+                array: np.ndarray = (
+                    np.frombuffer(data, item, offset=header.end()).reshape(found).astype(dtype, copy=False)
+                )
                 if np.isfinite(array).all():
                     return array
         raise ModelError(f"{self.name} is malformed: {member}.npy is not a finite {dtype.__name__} array of {shape}.")

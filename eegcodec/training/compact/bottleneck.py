@@ -10,11 +10,14 @@ from torch import nn
 from eegcodec.training.modulation import FeatureModulation
 
 LIMIT = 15  # latents lie within ± this
+SLACK = 0.05  # bits over a budget, so that a budget of 1 admits an even choice of two
 
 _WIDTH = 128
+_SHARPNESS = 16
 _BATCH = 256
 _LEARNING_RATE = 8e-3
 _ROUNDED_SHARE = 0.25  # of the steps, at the end, in which the decoder sees rounding in place of noise
+_SETTLING_SHARE = 0.3  # of the steps, again, for the decoder alone
 _LEAST_PRICE = 4e-4  # a bit must remove at least this share of the distortion, or it is not spent
 _PRICE_STEP = 0.08
 
@@ -25,16 +28,19 @@ class Encoder(nn.Module):
         super().__init__()
         self.groups, self.has_evidence = groups, features.shape[1] > groups
         inputs = self._inputs(features)
-        parts = inputs.var(dim=0).tensor_split([groups])
+        parts = inputs.var(dim=0).tensor_split([groups, 2 * groups])
         scale = torch.cat([2 / (part.sum().sqrt() + 1e-4).expand(len(part)) for part in parts])
         self.mean, self.scale = nn.Buffer(inputs.mean(dim=0)), nn.Buffer(scale)
         self.direct = nn.Linear(inputs.shape[1], size)
         self.hidden = nn.Sequential(nn.Linear(inputs.shape[1], _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, size))
         nn.init.normal_(self.direct.weight, std=0.7)
+        nn.init.constant_(self.direct.bias, 0.5)  # on a rounding threshold, so that a value can be a single bit
 
     def _inputs(self, features: torch.Tensor) -> torch.Tensor:
-        roots = features[:, : self.groups].sqrt()  # so that runners-up are not lost beside the winner
-        return torch.cat([roots, features[:, self.groups :]], dim=1) if self.has_evidence else roots
+        """The posterior flattened, to show the runners-up, and sharpened, so that rounding need not blur the winner."""
+        posterior = features[:, : self.groups]
+        views = [posterior.sqrt(), (_SHARPNESS * (posterior + 1e-9).log()).softmax(dim=1)]
+        return torch.cat([*views, features[:, self.groups :]] if self.has_evidence else views, dim=1)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         inputs = (self._inputs(features) - self.mean) * self.scale
@@ -77,6 +83,7 @@ class Lesson:
     below: list[torch.Tensor]
     wanted: torch.Tensor
     distortion: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+    regret: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] | None  # a further term that only shapes the code
     span: float  # how far the distortion can fall between sending nothing and sending everything
 
 
@@ -87,10 +94,7 @@ def train_layer(
     device = lesson.features.device
     size = encoder.direct.out_features
     prior = nn.Parameter(torch.zeros(2, size, device=device))  # mean and log scale of a logistic for each value
-    optimiser = torch.optim.Adam([*encoder.parameters(), *decoder.parameters(), prior], _LEARNING_RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, _LEARNING_RATE, total_steps=steps, pct_start=0.1, cycle_momentum=False
-    )
+    descend = _descent([*encoder.parameters(), *decoder.parameters(), prior], _LEARNING_RATE, steps)
     price = _LEAST_PRICE
     for index, rows in enumerate(torch.randint(len(lesson.features), (steps, _BATCH)).to(device)):
         latent = encoder(lesson.features[rows])
@@ -98,17 +102,36 @@ def train_layer(
         rounded = latent + (latent.round() - latent).detach()
         seen = rounded if index >= steps * (1 - _ROUNDED_SHARE) else noisy
         output = decoder(seen, *(part[rows] for part in lesson.below))
-        loss = lesson.distortion(output, lesson.wanted[rows]) / lesson.span + price * _rate(noisy, prior)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        schedule.step()
-        excess = entropy(latent.detach().round()) / (0.97 * bits) - 1
+        terms = [term(output, lesson.wanted[rows]) for term in (lesson.distortion, lesson.regret) if term]
+        descend(torch.stack(terms).sum() / lesson.span + price * _rate(noisy, prior))
+        excess = _entropy(latent.detach().round()) / (0.97 * bits + SLACK) - 1
         price = min(max(price * math.exp(_PRICE_STEP * max(-1, min(excess, 1))), _LEAST_PRICE), 2.0)
         step()
 
 
-def entropy(symbols: torch.Tensor) -> float:
+def settle_decoder(decoder: Decoder, latents: torch.Tensor, lesson: Lesson, steps: int) -> None:
+    """Fit the decoder to the final latents on distortion alone, which leaves its confidence calibrated."""
+    steps = round(_SETTLING_SHARE * steps)
+    descend = _descent(list(decoder.parameters()), _LEARNING_RATE / 4, steps)
+    for rows in torch.randint(len(latents), (steps, _BATCH)).to(latents.device):
+        output = decoder(latents[rows], *(part[rows] for part in lesson.below))
+        descend(lesson.distortion(output, lesson.wanted[rows]) / lesson.span)
+
+
+def _descent(parameters: list[nn.Parameter], rate: float, steps: int) -> Callable[[torch.Tensor], None]:
+    optimiser = torch.optim.Adam(parameters, rate, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.1, cycle_momentum=False)
+
+    def descend(loss: torch.Tensor) -> None:
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+
+    return descend
+
+
+def _entropy(symbols: torch.Tensor) -> float:
     """Bits a trial under the best table for each value."""
     size = symbols.shape[1]
     cells = symbols.long() + LIMIT + (2 * LIMIT + 1) * torch.arange(size, device=symbols.device)

@@ -14,17 +14,22 @@ _ATTRIBUTES = 16  # from captions, and as many from pictures
 
 
 def candidate_tasks(targets: Targets) -> list[Task]:
-    """Grouping by label, and before it by exact stimulus where those repeat enough: one label may span several."""
     labels = targets.labels
-    many = len(labels.names) > MAX_ANCHOR_SIZE
-    codes = _components(labels.vectors, _CODE_SIZE) if many else None
-    tasks = [Task(labels.rows, len(labels.names), codes, _attributes(targets, labels.rows))]
+    codes = _components(labels.vectors, _CODE_SIZE) if len(labels.names) > MAX_ANCHOR_SIZE else None
     columns = [part.rows for part in (labels, targets.captions, targets.pictures) if part is not None]
+    return [Task(groups, int(groups.max()) + 1, codes, _attributes(targets, groups)) for groups in groupings(columns)]
+
+
+def groupings(columns: list[np.ndarray]) -> list[np.ndarray]:
+    """By label, the first column, and before that by exact stimulus where those repeat enough.
+
+    One label can span stimuli whose responses cancel, as the phases of a flicker do.
+    """
     for depth in range(len(columns), 1, -1):
         stimuli, groups = numbered(zip(*columns[:depth], strict=True))
-        if len(labels.names) < len(stimuli) <= min(MAX_ANCHOR_SIZE, len(groups) // _MIN_GROUP):
-            return [Task(groups, len(stimuli), None, _attributes(targets, groups)), *tasks]
-    return tasks
+        if columns[0].max() + 1 < len(stimuli) <= min(MAX_ANCHOR_SIZE, len(groups) // _MIN_GROUP):
+            return [groups, columns[0]]
+    return [columns[0]]
 
 
 def _attributes(targets: Targets, groups: np.ndarray) -> np.ndarray:

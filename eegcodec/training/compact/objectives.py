@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA
 from eegcodec.captions import RULES, rank_captions
 from eegcodec.training.targets import Pictures, Texts
 
+_REGRET_WEIGHT, _DECISIVENESS = 15.0, 5.0
 _COMPONENTS = 80
 _VALIDATION_TRIALS = 4000
 
@@ -21,21 +22,31 @@ class Objective:
     values: np.ndarray
     distortion: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
     span: Callable[[torch.Tensor], float]
+    regret: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] | None = None
     basis: tuple[np.ndarray, np.ndarray] | None = None  # a mean and components, where outputs stand for pixels
 
 
 def text_objective(anchors: np.ndarray, rows: np.ndarray) -> Objective:
-    """Cross-entropy of the softmax over anchors. It depends on the posterior only through the expected anchor."""
-    known = torch.from_numpy(anchors)
+    """Cross-entropy of the softmax over anchors, and as regret the accuracy lost where the best is not ranked first.
+
+    Both depend on the posterior only through the expected anchor.
+    """
+    known = torch.from_numpy(anchors).T.contiguous()
 
     def distortion(embeddings: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-        return ((embeddings @ known.to(embeddings.device).T).logsumexp(dim=1) - (embeddings * wanted).sum(dim=1)).mean()
+        return ((embeddings @ known.to(wanted.device)).logsumexp(dim=1) - (embeddings * wanted).sum(dim=1)).mean()
+
+    def regret(embeddings: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+        scores, merit = embeddings @ known.to(wanted.device), wanted @ known.to(wanted.device)
+        return (
+            _REGRET_WEIGHT * (merit.amax(dim=1) - ((scores * _DECISIVENESS).softmax(dim=1) * merit).sum(dim=1)).mean()
+        )
 
     def span(wanted: torch.Tensor) -> float:
         # Half the variance of the expected anchor, in units of the anchors' own, approximates the information.
         return float(np.log1p(0.5 * wanted.shape[1] * float(wanted.var(dim=0).sum()))) + 1e-3
 
-    return Objective(anchors[rows], distortion, span)
+    return Objective(anchors[rows], distortion, span, regret if len(anchors) == anchors.shape[1] else None)
 
 
 def picture_objective(pictures: Pictures) -> Objective:
@@ -49,7 +60,7 @@ def picture_objective(pictures: Pictures) -> Objective:
         values[pictures.rows] / scale,
         lambda output, wanted: (output - wanted).square().sum(dim=1).mean(),
         lambda wanted: float(wanted.var(dim=0).sum()) + 1e-3,
-        (analysis.mean_, np.ascontiguousarray(analysis.components_ * scale)),
+        basis=(analysis.mean_, np.ascontiguousarray(analysis.components_ * scale)),
     )
 
 

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from eegcodec.dataset import Dataset
 from eegcodec.layers import THUMBNAIL_SIDE
 from eegcodec.training.compact.beliefs import draw_features, expected
-from eegcodec.training.compact.bottleneck import Decoder, Encoder, Lesson, train_layer
+from eegcodec.training.compact.bottleneck import SLACK, Decoder, Encoder, Lesson, settle_decoder, train_layer
 from eegcodec.training.compact.front import Front, Validated, validate
 from eegcodec.training.compact.groups import candidate_tasks
 from eegcodec.training.compact.objectives import Objective, caption_rule, picture_objective, text_objective
@@ -75,8 +75,10 @@ def _fit_layers(
         bits = options.budgets[("ocl", "icl", "scl").index(layer)]
         wanted = torch.from_numpy(expected(validated, drawn, objective.values, layer != "ocl")).to(options.device)
         below = [embedding[examples] for embedding in decoded.values()]
-        lesson = Lesson(features[examples], below, wanted, objective.distortion, objective.span(wanted))
-        size = max(1, min(math.ceil(bits / 2.25), features.shape[1] + 1, _MOST_VALUES))
+        lesson = Lesson(
+            features[examples], below, wanted, objective.distortion, objective.regret, objective.span(wanted)
+        )
+        size = max(1, min(math.ceil(bits / 2), features.shape[1] + 1, _MOST_VALUES))
         steps = min(_LEAST_STEPS + _STEPS_PER_GROUP * groups, _MOST_STEPS)
         steps *= _EVIDENCE_STEPS if below and features.shape[1] > groups else 1
         encoder = Encoder(lesson.features.cpu(), groups, size).to(options.device)
@@ -86,6 +88,8 @@ def _fit_layers(
         with torch.no_grad():
             prior = _fit_within(encoder, decoder, lesson.features, needed, bits, rng)
             latents = encoder(features).round()
+        settle_decoder(decoder, latents[examples], lesson, steps)
+        with torch.no_grad():
             embedding = decoder(latents, *decoded.values())
         inputs = {"latent": (size,)} | {name: (part.shape[1],) for name, part in decoded.items()}
         members |= prior_members(layer, prior)
@@ -110,7 +114,7 @@ def _fit_within(
     while True:
         latents = encoder(features).round().int().cpu().numpy()
         prior = fit_prior(latents, needed, rng)
-        if cost(prior, latents, needed) <= bits:
+        if cost(prior, latents, needed) <= bits + SLACK:
             return prior
         for parameter in (*encoder.direct.parameters(), *encoder.hidden[-1].parameters()):
             parameter.mul_(_COARSER)

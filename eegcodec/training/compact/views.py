@@ -26,7 +26,7 @@ class Signals:
     def of(cls, trials: np.ndarray, sfreq: float | None) -> "Signals":
         count, channels, samples = trials.shape
         deviations = trials[:: -(-count // _BLOCK)].std(axis=2, dtype=np.float64)
-        scale = float(np.median(deviations[deviations > 0]))
+        scale = float(np.median(deviations[deviations > 0])) if deviations.any() else 1.0
         spectra = np.empty((count, channels, samples // 2 + 1), np.complex64)
         for start in range(0, count, _BLOCK):
             block = trials[start : start + _BLOCK].astype(np.float32) / np.float32(scale)

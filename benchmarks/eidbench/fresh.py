@@ -1,0 +1,20 @@
+"""The data of a benchmark that was given none: the demo model's training trials, and fresh ones to test on."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from eegcodec.dataset import Dataset
+from eegcodec.readers.combine import join
+from eegcodec.readers.folder import read_folder
+from eegcodec.simulation.datasets import simulate
+
+DEMO_SEED, DEMO_TRIALS = 0, 2000
+
+
+def fresh_dataset(folder: Path, seed: int, test_trials: int, train: bool) -> Dataset:
+    parts = [("test", test_trials, DEMO_SEED + 1 + seed), *[("train", DEMO_TRIALS, DEMO_SEED)] * train]
+    datasets = []
+    for split, trials, part_seed in parts:
+        simulate(folder / split, trials, part_seed)
+        datasets.append(replace(read_folder(folder / split), splits=(split,) * trials))
+    return join(datasets)

@@ -1,0 +1,90 @@
+"""Decoders of the uncompressed signal: classical ones, published networks and our front end."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eegcodec.extras import has_extra
+from eegcodec.validation import fold_numbers
+from eidbench.classical import DECODERS
+from eidbench.study import Classifier, Row, Study, rank
+from eidbench.turns import Turn
+
+FAMILY = "uncompressed"
+
+_MANY_CLASSES = 256  # past this, one template or discriminant for each class takes too long
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """`fit` takes the dataset's trials, clean or not, and gives a classifier for each turn."""
+
+    name: str
+    fit: Callable[[np.ndarray], Sequence[Classifier]]
+
+
+def classical_decoders(study: Study, turns: Sequence[Turn]) -> list[Decoder]:
+    trials = study.dataset.trials
+    shape = (trials.data.shape[1], trials.data.shape[2])
+    scale = float(trials.data[:: -(-len(trials) // 64)].std(dtype=np.float64)) or 1.0
+
+    def fit_turn(name: str, data: np.ndarray, turn: Turn) -> Classifier:
+        classes = study.classes[turn.train]
+        pipeline = DECODERS[name](shape, len(np.unique(classes)), trials.sfreq)
+        assert pipeline is not None
+        pipeline.fit(data[turn.train] / scale, classes)
+        return lambda unseen: rank(pipeline.predict_proba(unseen / scale), pipeline.classes_)
+
+    def decoder(name: str) -> Decoder:
+        return Decoder(name, lambda data: [fit_turn(name, data, turn) for turn in turns])
+
+    if not study.can_fit or len(study.names) > _MANY_CLASSES:
+        return []
+    return [decoder(name) for name, build in DECODERS.items() if build(shape, len(study.names), trials.sfreq)]
+
+
+def front_decoder(study: Study) -> Decoder | None:
+    if not (study.can_fit and has_extra("train")) or len(study.names) > _MANY_CLASSES:
+        return None
+    from eegcodec.training.compact.uncoded import UncodedClassifier
+
+    chosen = [UncodedClassifier(study.dataset.select(turn.train), study.classes[turn.train]) for turn in study.turns]
+
+    def fit_turn(classifier: UncodedClassifier, trials: np.ndarray) -> Classifier:
+        probabilities = classifier.fit(trials)
+        return lambda unseen: rank(probabilities(unseen), classifier.classes)
+
+    pairs = list(zip(chosen, study.turns, strict=True))
+    return Decoder("our front end", lambda data: [fit_turn(choice, data[turn.train]) for choice, turn in pairs])
+
+
+def network_row(study: Study, name: str) -> Row:
+    """A published network, stopped at its best epoch on one fold of the training trials."""
+    from eidbench.deep import fit_network
+
+    settings, data = study.settings, study.dataset.trials.data
+
+    def fit_turn(turn: Turn) -> Classifier:
+        study.step(f"Training {name}")
+        classes, numbers = np.unique(study.classes[turn.train], return_inverse=True)
+        description = replace(study.dataset, trials=replace(study.dataset.trials, data=data[:, :1, :1]))
+        probabilities = fit_network(
+            name,
+            data[turn.train],
+            numbers,
+            fold_numbers(description.select(turn.train)) == 0,
+            sfreq=study.dataset.trials.sfreq,
+            epochs=settings.epochs,
+            seed=settings.options.seed,
+            device=settings.options.device,
+        )
+        return lambda unseen: rank(probabilities(unseen), classes)
+
+    note = f"{settings.epochs} epochs" if settings.epochs else ""
+    return Row(FAMILY, name, study.classify([fit_turn(turn) for turn in study.turns], data), raw_bits(study), note)
+
+
+def raw_bits(study: Study) -> float:
+    """At 16 bits a sample, as the paper counts."""
+    return 16.0 * study.dataset.trials.data[0].size

@@ -1,0 +1,55 @@
+"""Writes results.json, the plots and one self-contained page."""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+from matplotlib.figure import Figure
+
+from eegcodec.pictures import picture_bytes, read_picture
+from eidbench.figures import svg
+from eidbench.semantic import Outcome
+from eidbench.tables import Table
+
+_EXAMPLES = 12
+
+
+def write_report(
+    folder: Path,
+    results: dict[str, Any],
+    lines: list[str],
+    tables: list[Table],
+    figures: dict[str, Figure],
+    examples: list[dict[str, Any]],
+    text: str = "",
+) -> None:
+    folder.mkdir()
+    (folder / "results.json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
+    drawn = {name: svg(figure) for name, figure in figures.items()}
+    for name, drawing in drawn.items():
+        (folder / f"{name}.svg").write_bytes(drawing)
+    page = Environment(loader=PackageLoader("eidbench", "."), autoescape=True).get_template("report.html")
+    plots = {name: _data_url("image/svg+xml", drawing) for name, drawing in drawn.items()}
+    html = page.render(results=results, lines=lines, tables=tables, plots=plots, examples=examples, text=text)
+    (folder / "report.html").write_text(html, encoding="utf-8")
+
+
+def draw_examples(outcome: Outcome) -> list[dict[str, Any]]:
+    """Test trials drawn at random, right or wrong."""
+    study, dataset = outcome.study, outcome.study.dataset
+    rng = np.random.default_rng(study.settings.options.seed)
+    examples = []
+    for place in rng.permutation(len(study.tested))[:_EXAMPLES]:
+        row, result = study.tested[place], outcome.coded.results[place]
+        pictures = (read_picture(dataset.images[row]) if dataset.images else None, result.thumbnail, result.image)
+        urls = [None if picture is None else _data_url("image/png", picture_bytes(picture)) for picture in pictures]
+        truth = {"label": dataset.labels[row], "caption": dataset.captions[row] if dataset.captions else None}
+        examples.append(truth | {"result": result} | dict(zip(("stimulus", "thumbnail", "image"), urls, strict=True)))
+    return examples
+
+
+def _data_url(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"

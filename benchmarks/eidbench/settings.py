@@ -1,0 +1,28 @@
+"""What a benchmark is asked to do."""
+
+from dataclasses import dataclass, field
+
+from eegcodec.store import ModelLike
+from eegcodec.training.options import Options
+
+CODECS = ("sz3", "zfp")
+NETWORKS = ("eegnet", "eegchannelnet", "grugate")
+BASELINES = (*CODECS, *NETWORKS, "paper")
+
+
+@dataclass(frozen=True)
+class Settings:
+    baselines: tuple[str, ...] = ()
+    model: ModelLike | None = None
+    quick: bool = False
+    seeds: int = 1  # how many trainings to average, from `options.seed` up
+    split_by: str = "run"
+    curve: bool = True
+    epochs: int | None = None  # of the networks among the baselines
+    width: float | None = None  # of the paper profile as a baseline
+    options: Options = field(default_factory=Options)
+
+    @property
+    def budgets(self) -> tuple[float, ...]:
+        """The label budgets of our curve, beside the default."""
+        return ((2, 8) if self.quick else (1, 2, 4, 8, 12)) if self.curve else ()

@@ -1,0 +1,76 @@
+"""Divides trials into turns: in each, some are held out and the rest may be fitted to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eegcodec.dataset import Dataset
+from eegcodec.matching import match
+from eegcodec.model import Model
+from eegcodec.validation import MAX_FOLDS, fingerprints, run_numbers
+from eidbench.settings import Settings
+from eidformat.errors import InputError
+
+_QUICK_TURNS = 2
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Row numbers in the dataset. `train` is empty where a given model's training data is not at hand."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+def make_turns(dataset: Dataset, settings: Settings, model: Model | None) -> tuple[list[Turn], list[str]]:
+    """The turns, and a warning for any test trials that had to be refused because training has seen them."""
+    turns = _model_turn(dataset, model) if model else _training_turns(dataset, settings)
+    if model:
+        prints = np.concatenate([fingerprints(batch) for batch in match(dataset.trials, model).batches()])
+        known = [model.file.array("fingerprints", np.uint64, None)]
+    else:
+        prints = fingerprints(dataset.trials.data)
+        known = [prints[turn.train] for turn in turns]
+    seen = [np.isin(prints[turn.test], held[held != 0]) for turn, held in zip(turns, known, strict=True)]
+    refused, offered = sum(map(np.sum, seen)), sum(map(len, seen))
+    source = f"model {model.id} was trained on them" if model else "copies of them are among the training trials"
+    if refused == offered:
+        raise InputError(f"All {offered:,} test trials are refused, because {source}. Give trials that are new.")
+    turns = [
+        Turn(np.union1d(turn.train, turn.test[mask]) if model else turn.train, turn.test[~mask])
+        for turn, mask in zip(turns, seen, strict=True)
+        if not mask.all()
+    ]
+    return turns, [f"Leak: {refused:,} of {offered:,} test trials were refused, because {source}."] * bool(refused)
+
+
+def trial_folds(count: int, seed: int) -> list[Turn]:
+    """A random split, which puts neighbours in time on both sides."""
+    return _leave_out(np.random.default_rng(seed).permutation(count) % MAX_FOLDS, np.arange(count))
+
+
+def _model_turn(dataset: Dataset, model: Model) -> list[Turn]:
+    test = np.array(dataset.splits or ()) == "test"
+    if not test.any():
+        return [Turn(np.empty(0, np.intp), np.arange(len(dataset)))]
+    return [Turn(np.flatnonzero(~test), np.flatnonzero(test))]
+
+
+def _training_turns(dataset: Dataset, settings: Settings) -> list[Turn]:
+    turns = []
+    subjects = np.array(dataset.subjects or [""] * len(dataset))
+    for subject in dict.fromkeys(subjects):
+        rows = np.flatnonzero(subjects == subject)
+        test = np.array(dataset.splits)[rows] == "test" if dataset.splits else np.zeros(len(rows), bool)
+        if settings.split_by == "trial":
+            own = [Turn(rows[turn.train], rows[turn.test]) for turn in trial_folds(len(rows), settings.options.seed)]
+        elif test.any():
+            own = [Turn(rows[~test], rows[test])]
+        else:
+            own = _leave_out(run_numbers(dataset if len(rows) == len(dataset) else dataset.select(rows)), rows)
+        turns += own[:_QUICK_TURNS] if settings.quick else own
+    return turns
+
+
+def _leave_out(parts: np.ndarray, rows: np.ndarray) -> list[Turn]:
+    return [Turn(rows[parts != part], rows[parts == part]) for part in np.unique(parts)]
