@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
-from eegcodec.decoding import Source, open_eid, plan_decoding
+from eegcodec.decoding import Source, open_eid
 from eegcodec.extras import require_extra
 from eegcodec.files import PathLike
-from eegcodec.meaning import Decoded, Interpreter
+from eegcodec.meaning import Decoded
 from eegcodec.model import Model
 from eegcodec.notes import note
+from eegcodec.rendering import DIFFUSION_OPTIONS, decode_meaning, implied_level
 from eegcodec.store import ModelLike
 from eidformat.container import Kind
 
@@ -53,7 +54,9 @@ def decode(
     labels: Sequence[str] | None = None,
     text_model: str | None = None,
     gallery: PathLike | None = None,
-    **signal_options: Any,
+    renderer: str | None = None,
+    progress: bool = False,
+    **options: Any,
 ) -> list[Decoded] | np.ndarray:
     """Decode a `.eid` file, given as bytes or a path, to a Decoded for each trial, or to an array for "signal".
 
@@ -63,17 +66,23 @@ def decode(
     top: how many ranked labels to give. guess: answer even for trials that the encoder flagged as unknown.
     labels: the receiver's own list. text_model: embeds those that are new to the model.
     gallery: a folder of pictures to retrieve from, in place of the model's.
+    renderer: how "image" is made: "retrieval", the default, or "diffusion", which needs no SCL slice. For diffusion:
+        generator: a diffusers model's hub name or folder; Stable Diffusion 1.5 by default. seed: repeats the pictures.
+        steps, strength, guidance: as in diffusers. device: by default a GPU where there is one. progress: show bars.
     start, stop, salvage, threads: for the signal; see `eegcodec.waveform.decode_signal`.
     """
+    diffusion = {name: value for name in DIFFUSION_OPTIONS if (value := options.pop(name, None)) is not None}
+    level = implied_level(level, renderer, gallery, diffusion)
     file = open_eid(source)
     if level == "signal" or (level is None and Kind.OCL not in file.slices):
         from eegcodec.waveform import decode_signal
 
-        return decode_signal(file, **signal_options)
-    if signal_options:
-        raise TypeError(f"decode() takes no {', '.join(signal_options)} at the level {level or 'caption'!r}")
-    plan = plan_decoding(file, level, model)
-    return list(plan.results(Interpreter(plan.model, level == "image", top, guess, labels, text_model, gallery)))
+        return decode_signal(file, **options)
+    if options:
+        raise TypeError(f"decode() takes no {', '.join(options)} at the level {level or 'caption'!r}")
+    generating = diffusion | {"progress": progress} if renderer == "diffusion" else None
+    choices = {"top": top, "guess": guess, "labels": labels, "text_model": text_model, "gallery": gallery}
+    return list(decode_meaning(file, level, model, generating, **choices)[1])
 
 
 def train(

@@ -12,6 +12,7 @@ from eegcodec.files import PathLike
 from eegcodec.labels import LabelReader, softmax
 from eegcodec.layers import Latents, synthesise
 from eegcodec.model import Model
+from eegcodec.notes import note
 from eegcodec.screen import REASONS
 from eidformat.container import Kind
 from eidformat.errors import InputError
@@ -123,4 +124,10 @@ class Interpreter:
         from eegcodec.gallery import folder_gallery, model_gallery  # Pillow is slow to import
 
         names = self._labels.names
-        return model_gallery(self.model, names) if self.gallery is None else folder_gallery(self.gallery, names)
+        gallery = model_gallery(self.model, names) if self.gallery is None else folder_gallery(self.gallery, names)
+        if (gallery.labels < 0).all():
+            note(
+                "No picture in the gallery is known to show one of the labels, so the thumbnail alone chooses. "
+                "Give --gallery a folder whose pictures or subfolders are named after the labels."
+            )
+        return gallery

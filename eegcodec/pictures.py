@@ -13,11 +13,11 @@ MINIATURE_SIDE = 8
 GALLERY_SIDE = 256
 
 
-def read_picture(path: Path) -> Image.Image:
-    """An upright RGB picture of at most GALLERY_SIDE pixels a side, with any transparency over white."""
+def read_picture(path: Path, side: int = GALLERY_SIDE) -> Image.Image:
+    """An upright RGB picture of at most `side` pixels a side, with any transparency over white."""
     try:
         with Image.open(path) as opened:
-            opened.thumbnail((GALLERY_SIDE, GALLERY_SIDE))
+            opened.thumbnail((side, side))
             picture = ImageOps.exif_transpose(opened).convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"Cannot read the picture {path}: {error}") from None

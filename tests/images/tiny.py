@@ -1,0 +1,63 @@
+"""Tiny models with random weights, built through the real libraries and saved as a user's folder would be."""
+
+import string
+
+
+def save_generator(folder, **saving):
+    """A Stable Diffusion pipeline that draws 32 × 32 pictures."""
+    import torch
+    from diffusers import AutoencoderKL, DDIMScheduler, StableDiffusionPipeline, UNet2DConditionModel
+    from transformers import CLIPTextConfig, CLIPTextModel, CLIPTokenizer
+
+    torch.manual_seed(0)
+    letters = [letter + end for end in ("", "</w>") for letter in string.ascii_lowercase + string.digits]
+    vocabulary = {token: row for row, token in enumerate(["<|startoftext|>", "<|endoftext|>", *letters])}
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    tokens = {"vocab_size": len(vocabulary), "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 1}
+    blocks = {"block_out_channels": (8, 8), "norm_num_groups": 2, "layers_per_block": 1}
+    StableDiffusionPipeline(
+        vae=AutoencoderKL(
+            down_block_types=["DownEncoderBlock2D"] * 2, up_block_types=["UpDecoderBlock2D"] * 2, **blocks
+        ),
+        text_encoder=CLIPTextModel(CLIPTextConfig(**sizes, **tokens)),
+        tokenizer=CLIPTokenizer(vocab=vocabulary, merges=[], model_max_length=77),
+        unet=UNet2DConditionModel(
+            sample_size=16,
+            down_block_types=("DownBlock2D", "CrossAttnDownBlock2D"),
+            up_block_types=("CrossAttnUpBlock2D", "UpBlock2D"),
+            cross_attention_dim=8,
+            attention_head_dim=2,
+            **blocks,
+        ),
+        scheduler=DDIMScheduler(clip_sample=False, steps_offset=1),
+        safety_checker=None,
+        feature_extractor=None,
+        requires_safety_checker=False,
+    ).save_pretrained(folder, **saving)
+    return str(folder)
+
+
+def save_blip(folder, examples):
+    """A BLIP captioner, trained until it gives each of `examples`, a picture by its caption, that caption."""
+    import torch
+    from transformers import BertTokenizer, BlipConfig, BlipForConditionalGeneration, BlipImageProcessor, BlipProcessor
+
+    torch.manual_seed(0)
+    words = sorted({word for caption in examples for word in caption.split()})
+    vocabulary = {token: row for row, token in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])}
+    processor = BlipProcessor(BlipImageProcessor(size={"height": 16, "width": 16}), BertTokenizer(vocab=vocabulary))
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes["initializer_range"] = 0.2
+    text = {"vocab_size": len(vocabulary), "bos_token_id": 2, "sep_token_id": 3, "eos_token_id": 3}
+    model = BlipForConditionalGeneration(
+        BlipConfig(text_config=sizes | text, vision_config=sizes | {"image_size": 16, "patch_size": 8})
+    )
+    batch = processor(images=list(examples.values()), text=list(examples), padding=True, return_tensors="pt")
+    optimiser = torch.optim.Adam(model.parameters(), 1e-2)
+    for _ in range(120):
+        optimiser.zero_grad()
+        model(**batch, labels=batch["input_ids"]).loss.backward()
+        optimiser.step()
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return str(folder)
