@@ -94,6 +94,7 @@ def describe_signal(file: EidFile) -> dict[str, Any]:
     )
     return {
         "shape": shape if isinstance(shape, list) and all(map(is_number, shape)) else None,
+        "time_axis": -2 if track.transposed and not as_file else -1,
         "dtype": "float64" if as_file else track.dtype.name,
         "unit": "V" if descriptor.origin in (*RECORDINGS, Origin.EPOCHS) else unit if unit in list(UNITS) else None,
         "sfreq": rate if is_number(rate) else None,

@@ -63,7 +63,7 @@ def add_to_bits(value, extra):
 
 
 class Decoder:
-    """`samples` are the bytes of the trials × channels × samples array, and `used` names the parts of the format met."""
+    """`samples` is the array's bytes, and `used` names the parts of the format that the payload holds."""
 
     def __init__(self, payload):
         self.fields = fields = Fields(payload)

@@ -44,6 +44,11 @@ def test_correlated_channels_cost_much_less_together_than_apart():
     assert size(LEVELS) < 0.8 * sum(size(channel) for channel in LEVELS)
 
 
+def test_a_trigger_channel_costs_little():
+    trigger = 65280 + 255 * (np.arange(6000) % 500 < 20)
+    assert size(np.vstack([LEVELS, trigger]).astype(np.int32)) < size(LEVELS.astype(np.int32)) + 150
+
+
 def test_noise_grows_by_no_more_than_the_headers():
     noise = np.random.default_rng(0).integers(0, 2**16, (8, 1000), np.uint16)
     assert size(noise) < noise.nbytes + 48

@@ -90,7 +90,8 @@ def contents(folder):
 
 def marks(raw):
     return [
-        (round(mark["onset"] - raw.first_time, 5), mark["duration"], mark["description"]) for mark in raw.annotations
+        (round(mark["onset"] - raw.first_time, 5), round(mark["duration"], 5), mark["description"])
+        for mark in raw.annotations
     ]
 
 

@@ -85,6 +85,10 @@ def _encode(tile: Tile) -> bytes:
             open_units = np.where(roles == Role.LOSSY, units, np.inf)
             steps, offsets, allowed = lossy.coarse_lattices(values, tile.bounds, open_units, tile.fidelity.mode)
             roles[steps > 0] = Role.LEVELLED
+    if (pending := roles == Role.EXACT).any():  # a trigger's rare steps would each ring through the predictor
+        patterns = bits(columns(values, pending))
+        changes = np.count_nonzero(patterns[1:] != patterns[:-1], axis=0)
+        roles[np.flatnonzero(pending)[changes < len(values) // 64]] = Role.STORED
     gains = _widening_gains(tile, roles == Role.EXACT)
     roles[gains != 0] = Role.WIDENED
 
