@@ -11,6 +11,7 @@ from eidbench.waveform.signals import find_recordings, scalp_signal, stored_samp
 from eidformat.errors import EidError
 
 _MOST_VALUES = 1 << 22
+_LONG_MODES = {"lossless": None, "max error 1 µV": 1.0}
 
 
 def _counts(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, int]:
@@ -32,13 +33,12 @@ def main(folder: Path, scalp: dict[str, int], stored: dict[str, int], minutes: t
     recordings = find_recordings(folder)
     if not recordings or (scalp | stored).keys() - recordings.keys():
         raise click.UsageError(f"The recordings in {folder} are: {', '.join(recordings) or 'none'}.")
-    click.echo("Start-up: {:.1f} s when compiling, {:.1f} s afterwards.\n".format(*scaling.start_up()))
+    click.echo("Start-up when compiling: {}. Afterwards: {}.".format(*scaling.start_up()))
     for length in minutes:
-        for max_error in (None, 1.0):
-            steps = scaling.long_recording(length, max_error).items()
-            costs = "; ".join(f"{step} {seconds:.1f} s, {peak / 1e6:.0f} MB" for step, (seconds, peak) in steps)
-            mode = "lossless" if max_error is None else f"max error {max_error:g}"
-            click.echo(f"Simulated, {length:g} min × {scaling.CHANNELS} channels at 1 kHz, {mode}: {costs}.")
+        costs = scaling.long_recording(length, _LONG_MODES.values())
+        for mode, (encode, decode) in zip(_LONG_MODES, costs, strict=True):
+            signal = f"Simulated, {length:g} min × {scaling.CHANNELS} channels at {scaling.SFREQ} Hz"
+            click.echo(f"{signal}, {mode}: encode {encode}; decode {decode}.")
     measure.warm_up()
     try:
         found = [

@@ -5,6 +5,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,29 +21,39 @@ CHANNELS, SFREQ = 128, 1000
 _SECONDS_A_BLOCK = 10
 
 
-def start_up() -> tuple[float, float]:
-    """Seconds to import the codec and load every kernel: with an empty Numba cache, and then with a full one."""
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.cpu_seconds:.1f} CPU s, {self.peak_bytes / 1e6:.0f} MB"
+
+
+def start_up() -> tuple[Cost, Cost]:
+    """To import the codec and load every kernel: with an empty Numba cache, and then with a full one."""
     code = "from eidbench.waveform.measure import warm_up; warm_up()"
     with tempfile.TemporaryDirectory() as cache:
-        first, second = (_run(code, NUMBA_CACHE_DIR=cache)[0] for _ in range(2))
-    return first, second
+        return _run(code, NUMBA_CACHE_DIR=cache), _run(code, NUMBA_CACHE_DIR=cache)
 
 
-def long_recording(minutes: float, max_error: float | None) -> dict[str, tuple[float, float]]:
-    """Seconds and peak bytes of memory, to encode a float32 .npy file and to decode it to another, on all cores."""
+def long_recording(minutes: float, max_errors: Iterable[float | None]) -> Iterator[tuple[Cost, Cost]]:
+    """At each bound, to encode a float32 .npy file and to decode it to another, on the default number of threads."""
     with tempfile.TemporaryDirectory() as folder:
         _simulate(Path(folder, "in.npy"), minutes)
-        return {
-            step: _run(f"from {__name__} import _{step}; _{step}({folder!r}, {max_error!r})")
-            for step in ("encode", "decode")
-        }
+        for max_error in max_errors:
+            yield (
+                _run(f"from {__name__} import _encode; _encode({folder!r}, {max_error!r})"),
+                _run(f"from {__name__} import _decode; _decode({folder!r})"),
+            )
 
 
-def _run(code: str, **environment: str) -> tuple[float, float]:
+def _run(code: str, **environment: str) -> Cost:
     started = time.perf_counter()
-    report = "; import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
-    output = subprocess.check_output([sys.executable, "-c", code + report], env=os.environ | environment)
-    return time.perf_counter() - started, int(output) * (1 if sys.platform == "darwin" else 1024)
+    code += "; import resource, time; print(time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    cpu, peak = subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment).split()
+    return Cost(time.perf_counter() - started, float(cpu), int(peak) * (1 if sys.platform == "darwin" else 1024))
 
 
 def _simulate(path: Path, minutes: float) -> None:
@@ -60,8 +73,9 @@ def _simulate(path: Path, minutes: float) -> None:
 def _encode(folder: str, max_error: float | None) -> None:
     header, parts = Header((Kind.WFL,)), encode_signal(Path(folder, "in.npy"), Fidelity(max_error))
     chunks = pack_slice(header, Kind.WFL, parts)
-    write_file(Path(folder, "out.eid"), (piece for pieces in ([header.packed], chunks) for piece in pieces))
+    write_file(Path(folder, "out.eid"), chain([header.packed], chunks), force=True)
 
 
-def _decode(folder: str, max_error: float | None) -> None:
+def _decode(folder: str) -> None:
+    Path(folder, "out.npy").unlink(missing_ok=True)
     write_signal(parse(map_file(Path(folder, "out.eid"))), Path(folder, "out.npy"))

@@ -67,16 +67,7 @@ def _encode(tile: Tile) -> bytes:
     values, dtype = tile.values, tile.values.dtype
     if dtype.itemsize > 8:
         return store_tile(values)
-    low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
-    peaks = np.maximum(-low, high)
-    if not np.isfinite(peaks).all():
-        peaks = np.abs(finite_reals(values)).max(axis=0)
-    roles = np.full(values.shape[1], Role.EXACT)
-    if dtype.kind != "f":
-        roles[peaks > MAX_VALUE / 2] = Role.STORED
-    if (flat := ~(low < high)).any():
-        roles[np.flatnonzero(flat)[(bits(values)[:, flat] == bits(values)[0, flat]).all(axis=0)]] = Role.CONSTANT
-
+    roles, peaks = _first_roles(values)
     units = steps = offsets = allowed = np.zeros(len(roles))
     if tile.bounds.any():
         units = lossy.units_for(tile.bounds, peaks, dtype, tile.fidelity.mode) * np.isfinite(values).any(axis=0)
@@ -85,10 +76,7 @@ def _encode(tile: Tile) -> bytes:
             open_units = np.where(roles == Role.LOSSY, units, np.inf)
             steps, offsets, allowed = lossy.coarse_lattices(values, tile.bounds, open_units, tile.fidelity.mode)
             roles[steps > 0] = Role.LEVELLED
-    if (pending := roles == Role.EXACT).any():  # a trigger's rare steps would each ring through the predictor
-        patterns = bits(columns(values, pending))
-        changes = np.count_nonzero(patterns[1:] != patterns[:-1], axis=0)
-        roles[np.flatnonzero(pending)[changes < len(values) // 64]] = Role.STORED
+    roles[_rarely_changing(values, roles == Role.EXACT)] = Role.STORED
     gains = _widening_gains(tile, roles == Role.EXACT)
     roles[gains != 0] = Role.WIDENED
 
@@ -102,7 +90,7 @@ def _encode(tile: Tile) -> bytes:
             parts.append(exact.encode(group.values, tile.trials, tile.fidelity.effort))
         elif role == Role.LOSSY:
             # Constant channels make no error, and leave their share of an RMS bound to the others.
-            slack = 1 + np.count_nonzero(tile.bounds[(roles == Role.CONSTANT) & np.isfinite(low)]) / chosen.sum()
+            slack = 1 + np.count_nonzero(tile.bounds[(roles == Role.CONSTANT) & np.isfinite(values[0])]) / chosen.sum()
             parts.append(lossy.encode(group.values, tile.trials, group.bounds, units[chosen], tile.fidelity, slack))
         elif role == Role.WIDENED:
             narrow = replace(group, values=_narrow(group.values, gains[chosen]), bounds=0 * group.bounds)
@@ -111,6 +99,26 @@ def _encode(tile: Tile) -> bytes:
         else:
             parts.append(_encode_levels(replace(group, bounds=allowed[chosen]), steps[chosen], offsets[chosen]))
     return b"".join(parts)
+
+
+def _first_roles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The roles that the range of each channel settles, and each one's largest finite magnitude."""
+    low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
+    peaks = np.maximum(-low, high)
+    if not np.isfinite(peaks).all():
+        peaks = np.abs(finite_reals(values)).max(axis=0)
+    roles = np.full(values.shape[1], Role.EXACT)
+    if values.dtype.kind != "f":
+        roles[peaks > MAX_VALUE / 2] = Role.STORED
+    if (flat := ~(low < high)).any():
+        roles[np.flatnonzero(flat)[(bits(values)[:, flat] == bits(values)[0, flat]).all(axis=0)]] = Role.CONSTANT
+    return roles, peaks
+
+
+def _rarely_changing(values: np.ndarray, eligible: np.ndarray) -> np.ndarray:
+    """The indices of triggers and their like, whose every step would ring through the predictor."""
+    patterns = bits(columns(values, eligible))
+    return np.flatnonzero(eligible)[np.count_nonzero(patterns[1:] != patterns[:-1], axis=0) < len(values) // 64]
 
 
 def _read_group(cursor: Cursor, role: Role, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:
