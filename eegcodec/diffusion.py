@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -50,12 +51,17 @@ class Painter:
         """Give a picture to each trial that has a label."""
         from tqdm import tqdm
 
-        for result in tqdm(results, "Generating", trials, unit="trial", disable=not self.options.progress, delay=1):
-            if result.label is not None:
-                prompt = fuse(result.label, result.caption)
-                result.image = self.draw(prompt, result.thumbnail, result.trial)
-                result.image_source = f"generated: {prompt}"
-            yield result
+        painted = map(self._paint, results)
+        yield from islice(painted, 1)  # loading has bars of its own, and would spoil the estimate of time left
+        hidden = not self.options.progress
+        yield from tqdm(painted, "Generating", trials, unit="trial", initial=1, disable=hidden, delay=1)
+
+    def _paint(self, result: Decoded) -> Decoded:
+        if result.label is not None:
+            prompt = fuse(result.label, result.caption)
+            result.image = self.draw(prompt, result.thumbnail, result.trial)
+            result.image_source = f"generated: {prompt}"
+        return result
 
     def check_steps(self) -> None:
         """From a thumbnail, diffusers runs int(steps × strength) steps, and fails obscurely where that is none."""

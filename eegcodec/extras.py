@@ -9,9 +9,10 @@ _MODULES = {
     "image": ("torch", "torchvision", "diffusers", "transformers"),
     "paper": ("torch", "onnx", "onnxscript", "compressai", "open_clip", "transformers"),
     "baselines": ("torch", "braindecode"),
+    "metrics": ("torch", "torchvision", "torchmetrics", "torch_fidelity"),
     "live": ("pylsl",),
 }
-_PART_OF = {"baselines": "paper"}
+_PART_OF = {"baselines": "paper", "metrics": "paper"}
 
 
 class MissingExtraError(EidError):

@@ -1,5 +1,6 @@
 """One clear error where a pretrained model cannot be had."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +14,8 @@ def cause_of(error: BaseException) -> str:
 @contextmanager
 def loading(what: str, name: str, flag: str) -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):  # the libraries' deprecations of one another
+            yield
     except Exception as error:  # the hub, its HTTP client and the loaders share no narrower base
         raise ModelError(
             f"Cannot load the {what} {name}: {cause_of(error)}\n"
