@@ -1,5 +1,7 @@
 """From the ICL's embedding to a caption."""
 
+from functools import cached_property
+
 import numpy as np
 
 from eegcodec.labels import similarity, softmax
@@ -10,7 +12,10 @@ RULES = ("probable", "consensus")
 GENERATIVE = "generative"
 BOUNDARY = 0  # the token before a caption's first and after its last
 MAX_TOKENS = 64
+MAX_PIECE_LENGTH = 64
 SPACE = "▁"  # how a piece spells a space
+
+_BATCH = 256
 
 
 class CaptionReader:
@@ -30,14 +35,21 @@ class CaptionReader:
 
     def captions(self, embeddings: np.ndarray) -> list[str]:
         if self.rule == GENERATIVE:
-            return generate(self._model, embeddings)
+            batches = (embeddings[start : start + _BATCH] for start in range(0, len(embeddings), _BATCH))
+            return [caption for batch in batches for caption in _generate(self._model, self._pieces, batch)]
         ranking = rank_captions(self.scores(embeddings), self.anchors, self.rule)
         return [self.texts[row] for row in ranking.argmax(axis=1)]
 
+    @cached_property
+    def _pieces(self) -> list[str]:
+        pieces = self._model.file.texts("captions/pieces")
+        if max(map(len, pieces)) > MAX_PIECE_LENGTH:
+            raise ModelError(f"Model {self._model.id} has a caption piece of over {MAX_PIECE_LENGTH} characters.")
+        return pieces
 
-def generate(model: Model, embeddings: np.ndarray) -> list[str]:
+
+def _generate(model: Model, pieces: list[str], embeddings: np.ndarray) -> list[str]:
     """Write each caption by taking the likeliest piece, until that is the boundary."""
-    pieces = model.file.texts("captions/pieces")
     prefixes = model.network("captions/prefix")({"icl": embeddings}, len(embeddings), None)
     tokens = np.full((len(embeddings), 1 + MAX_TOKENS), BOUNDARY)
     unfinished = np.arange(len(embeddings))

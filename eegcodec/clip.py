@@ -15,7 +15,7 @@ def is_clip(text_model: str) -> bool:
     return _is_named(text_model) or Path(text_model, "open_clip_config.json").is_file()
 
 
-def clip_embedder(text_model: str) -> Callable[[list[str]], np.ndarray]:
+def clip_embedder(text_model: str, device: str) -> Callable[[list[str]], np.ndarray]:
     import open_clip
     import torch
 
@@ -29,11 +29,12 @@ def clip_embedder(text_model: str) -> Callable[[list[str]], np.ndarray]:
     with torch.random.fork_rng(devices=[]):
         model = open_clip.create_model(name, weights, force_quick_gelu=quick_gelu, require_pretrained=True).eval()
     del model.visual
+    model.to(device)
     tokenizer = open_clip.get_tokenizer(name)
 
     @torch.no_grad()
     def embedder(texts: list[str]) -> np.ndarray:
-        return np.asarray(model.encode_text(tokenizer(texts)).numpy())
+        return np.asarray(model.encode_text(tokenizer(texts).to(device)).cpu().numpy())
 
     return embedder
 

@@ -18,9 +18,12 @@ _DEFAULT_AS_ONNX = "Xenova/all-MiniLM-L6-v2"  # the same weights, in a form that
 _BATCH, _MAX_TOKENS = 128, 256
 
 
-def embed(texts: Sequence[str], text_model: str = DEFAULT_TEXT_MODEL) -> np.ndarray:
-    """Unit vectors, texts × dimensions. `text_model` is a Hugging Face name, a folder, or as `is_clip` says."""
-    embedder = _load(text_model)
+def embed(texts: Sequence[str], text_model: str = DEFAULT_TEXT_MODEL, device: str = "cpu") -> np.ndarray:
+    """Unit vectors, texts × dimensions. `text_model` is a Hugging Face name, a folder, or as `is_clip` says.
+
+    `device` is for the models that run in torch, which the default one does not.
+    """
+    embedder = _load(text_model, device)
     vectors = np.concatenate([embedder(list(texts[start : start + _BATCH])) for start in range(0, len(texts), _BATCH)])
     return unit_rows(vectors.astype(np.float32))
 
@@ -35,13 +38,13 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _load(text_model: str) -> Embedder:
+def _load(text_model: str, device: str) -> Embedder:
     if text_model != DEFAULT_TEXT_MODEL:
         require_extra("paper" if is_clip(text_model) else "train", f"The text model {text_model}")
     try:
         if is_clip(text_model):
-            return clip_embedder(text_model)
-        return _default() if text_model == DEFAULT_TEXT_MODEL else _sentence_transformer(text_model)
+            return clip_embedder(text_model, device)
+        return _default() if text_model == DEFAULT_TEXT_MODEL else _sentence_transformer(text_model, device)
     except Exception as error:  # the hub, its HTTP client and the loaders share no narrower base
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(
@@ -70,8 +73,8 @@ def _default() -> Embedder:
     return embedder
 
 
-def _sentence_transformer(name: str) -> Embedder:
+def _sentence_transformer(name: str, device: str) -> Embedder:
     from sentence_transformers import SentenceTransformer
 
-    model = SentenceTransformer(name, device="cpu", trust_remote_code=False)
+    model = SentenceTransformer(name, device=device, trust_remote_code=False)
     return lambda texts: np.asarray(model.encode(texts, show_progress_bar=False))

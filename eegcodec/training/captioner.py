@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy, normalize
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
-from eegcodec.captions import BOUNDARY, MAX_TOKENS, SPACE
+from eegcodec.captions import BOUNDARY, MAX_PIECE_LENGTH, MAX_TOKENS, SPACE
 from eegcodec.files import PathLike
 from eegcodec.text import embed
 from eegcodec.training.export import export
@@ -23,8 +23,9 @@ from eidformat.errors import InputError
 
 _VOCABULARY = 8192
 _BATCH = 64
-_LEARNING_RATE = 3e-3
-_LEAST_STEPS, _STEPS_PER_TEXT, _MOST_STEPS = 150, 0.6, 50_000
+_SMALL, _LARGE = (96, 2), (256, 4)  # width and depth
+_LEARNING_RATE = 3e-3  # for the small transformer
+_LEAST_STEPS, _STEPS_PER_TEXT, _MOST_STEPS = 150, 0.4, 50_000
 _LARGE_CORPUS = 10_000  # texts, from which the larger transformer is used
 _COMPONENTS = 256
 _RIDGE = 0.05  # of the mean variance; directions with less than this are not raised to full strength
@@ -48,10 +49,12 @@ def captioner_members(captions: Texts, corpus: list[str], anchors: np.ndarray | 
     """Train the decoder. Pass `anchors` where the ICL's embedding is not in the text model's space, but in theirs."""
     extra = sorted(set(corpus) - set(captions.names))
     texts = captions.names + extra
-    vectors = np.vstack([captions.vectors, embed(extra, options.caption_space)]) if extra else captions.vectors
+    vectors = captions.vectors
+    if extra:
+        vectors = np.vstack([vectors, embed(extra, options.caption_space, options.device)])
     pieces, tokens = _tokenise(texts)
     prefix = Prefix(torch.from_numpy(vectors))
-    width, depth = (256, 4) if len(texts) >= _LARGE_CORPUS else (96, 2)
+    width, depth = _LARGE if len(texts) >= _LARGE_CORPUS else _SMALL
     transformer = PrefixTransformer(prefix.size, len(pieces), MAX_TOKENS + 1, width, depth)
     _train(prefix.to(options.device), transformer.to(options.device), torch.from_numpy(vectors), tokens, options)
     reader = prefix if anchors is None else nn.Sequential(Memory(anchors, captions.vectors), prefix)
@@ -102,7 +105,8 @@ def _tokenise(texts: list[str]) -> tuple[list[str], list[torch.Tensor]]:
     """Byte-pair pieces, and each text's tokens between two boundaries. Joining pieces needs no tokeniser."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(SPACE)
-    tokenizer.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=_VOCABULARY, show_progress=False))
+    trainer = trainers.BpeTrainer(vocab_size=_VOCABULARY, max_token_length=MAX_PIECE_LENGTH, show_progress=False)
+    tokenizer.train_from_iterator(texts, trainer)
     encoded = [encoding.tokens[:MAX_TOKENS] for encoding in tokenizer.encode_batch(texts)]
     pieces = ["", *sorted({piece for text in encoded for piece in text})]
     place = {piece: token for token, piece in enumerate(pieces)}
@@ -113,7 +117,7 @@ def _train(
     prefix: Prefix, transformer: PrefixTransformer, vectors: torch.Tensor, tokens: list[torch.Tensor], options: Options
 ) -> None:
     steps = min(max(math.ceil(_STEPS_PER_TEXT * len(tokens)), _LEAST_STEPS), _MOST_STEPS)
-    rate = _LEARNING_RATE * 96 / transformer.width
+    rate = _LEARNING_RATE * _SMALL[0] / transformer.width
     optimiser = torch.optim.AdamW(transformer.parameters(), rate, weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, steps, pct_start=0.1, cycle_momentum=False)
     for _ in tqdm(range(steps), "Training the captioner", leave=False, disable=None if options.progress else True):

@@ -37,8 +37,9 @@ def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequenc
         raise InputError("The paper profile needs at least two training trials besides those it validates on.")
     previous = None
     for options in variants:
-        if previous != (previous := replace(options, conditioning=True, captioner=None, caption_corpus=None)):
-            training = _Training(dataset.trials.data, targets, validation, options)
+        shared = replace(options, conditioning=True, captioner=None, caption_corpus=None)
+        if shared != previous:
+            training, previous = _Training(dataset.trials.data, targets, validation, options), shared
         yield training.fitted(options.conditioning)
 
 
