@@ -53,6 +53,11 @@ class Model:
             self._source.seek(0)
             shutil.copyfileobj(self._source, file)
 
+    @property
+    def fingerprints(self) -> np.ndarray:
+        """Of the trials that it was trained on; see `validation.fingerprints`."""
+        return self.file.array("fingerprints", np.uint64, None)
+
     def announce(self) -> None:
         """Say so where the model knows only simulated EEG."""
         if self.manifest.simulated:

@@ -78,3 +78,7 @@ def fingerprints(trials: Iterable[np.ndarray]) -> np.ndarray:
         hashlib.blake2b(np.packbits(bits).data, digest_size=8).digest() if bits.any() else bytes(8) for bits in rises
     )
     return np.frombuffer(b"".join(digests), "<u8")
+
+
+def among(prints: np.ndarray, known: np.ndarray) -> np.ndarray:
+    return np.isin(prints, known) & (prints != 0)

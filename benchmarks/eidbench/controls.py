@@ -50,7 +50,7 @@ def _drift_accuracy(study: Study) -> str:
     """What a classical decoder claims on a block design that is split by trial."""
     flawed = replace(study, turns=trial_folds(len(study.dataset), study.settings.options.seed)[:1])
     data = study.dataset.trials.data
-    for decoder in classical_decoders(flawed, flawed.turns)[:1]:
+    for decoder in classical_decoders(flawed)[:1]:
         accuracy = flawed.accuracy(flawed.classify(decoder.fit(data), data))
         return f" Split by trial, {decoder.name} would claim {accuracy:.1%} (chance {study.chance:.1%})."
     return ""

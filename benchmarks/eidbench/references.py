@@ -8,6 +8,7 @@ import numpy as np
 from eegcodec.extras import has_extra
 from eegcodec.validation import fold_numbers
 from eidbench.classical import DECODERS
+from eidbench.deep import DEFAULT_EPOCHS, NETWORKS, fit_network
 from eidbench.study import Classifier, Row, Study, rank
 from eidbench.turns import Turn
 
@@ -24,7 +25,7 @@ class Decoder:
     fit: Callable[[np.ndarray], Sequence[Classifier]]
 
 
-def classical_decoders(study: Study, turns: Sequence[Turn]) -> list[Decoder]:
+def classical_decoders(study: Study) -> list[Decoder]:
     trials = study.dataset.trials
     shape = (trials.data.shape[1], trials.data.shape[2])
     scale = float(trials.data[:: -(-len(trials) // 64)].std(dtype=np.float64)) or 1.0
@@ -37,7 +38,7 @@ def classical_decoders(study: Study, turns: Sequence[Turn]) -> list[Decoder]:
         return lambda unseen: rank(pipeline.predict_proba(unseen / scale), pipeline.classes_)
 
     def decoder(name: str) -> Decoder:
-        return Decoder(name, lambda data: [fit_turn(name, data, turn) for turn in turns])
+        return Decoder(name, lambda data: [fit_turn(name, data, turn) for turn in study.turns])
 
     if not study.can_fit or len(study.names) > _MANY_CLASSES:
         return []
@@ -61,8 +62,6 @@ def front_decoder(study: Study) -> Decoder | None:
 
 def network_row(study: Study, name: str) -> Row:
     """A published network, stopped at its best epoch on one fold of the training trials."""
-    from eidbench.deep import fit_network
-
     settings, data = study.settings, study.dataset.trials.data
 
     def fit_turn(turn: Turn) -> Classifier:
@@ -75,14 +74,17 @@ def network_row(study: Study, name: str) -> Row:
             numbers,
             fold_numbers(description.select(turn.train)) == 0,
             sfreq=study.dataset.trials.sfreq,
-            epochs=settings.epochs,
+            epochs=settings.epochs or DEFAULT_EPOCHS,
+            width=settings.width or 1.0,
             seed=settings.options.seed,
             device=settings.options.device,
         )
         return lambda unseen: rank(probabilities(unseen), classes)
 
-    note = f"{settings.epochs} epochs" if settings.epochs else ""
-    return Row(FAMILY, name, study.classify([fit_turn(turn) for turn in study.turns], data), raw_bits(study), note)
+    note = f"{settings.epochs or DEFAULT_EPOCHS} epochs, width {settings.width or 1:g}"
+    return Row(
+        FAMILY, NETWORKS[name], study.classify([fit_turn(turn) for turn in study.turns], data), raw_bits(study), note
+    )
 
 
 def raw_bits(study: Study) -> float:

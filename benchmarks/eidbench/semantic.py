@@ -12,7 +12,8 @@ from eegcodec.extras import has_extra, require_extra
 from eegcodec.model import Model
 from eegcodec.store import load_model
 from eidbench import controls, ours, references, rivals, speed
-from eidbench.settings import CODECS, NETWORKS, Settings
+from eidbench.deep import NETWORKS
+from eidbench.settings import CODECS, Settings
 from eidbench.study import Classifier, Row, Study
 from eidbench.turns import make_turns
 from eidbench.upper_layers import upper_scores
@@ -103,7 +104,7 @@ def _references(study: Study, by_seed: list[list[Model]], brief: bool, refit: bo
     rows = [Row(references.FAMILY, "our model, unquantised", ranked, bits)]
     clean: dict[str, Any] = {"our model": [ours.unquantised(study, model) for model in by_seed[0]]}
     fitted: list[tuple[float, references.Decoder, list[Classifier]]] = []
-    for decoder in references.classical_decoders(study, study.turns):
+    for decoder in references.classical_decoders(study):
         study.step(f"Fitting {decoder.name}")
         classifiers = list(decoder.fit(data))
         ranked = study.classify(classifiers, data)
@@ -132,7 +133,7 @@ def _baselines(study: Study, obstacle: str | None) -> list[Row]:
     if "paper" in settings.baselines:
         if obstacle or not has_extra("paper"):
             return [*rows, Row("paper profile", "label", None, note=obstacle or "needs the paper extra")]
-        scale = {"epochs": settings.epochs, "width": settings.width}
+        scale: dict[str, Any] = {"epochs": settings.epochs, "width": settings.width}
         options = replace(settings.options, profile="paper", bits=(), **scale)
         coded = ours.code(study, ours.train_turns(study, [options], "Training the paper profile")[0], "label")
         note = ", ".join(f"{name} {value:g}" for name, value in scale.items() if value)

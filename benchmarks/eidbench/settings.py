@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from eegcodec.store import ModelLike
 from eegcodec.training.options import Options
+from eidbench.deep import NETWORKS
 
 CODECS = ("sz3", "zfp")
-NETWORKS = ("eegnet", "eegchannelnet", "grugate")
 BASELINES = (*CODECS, *NETWORKS, "paper")
 
 

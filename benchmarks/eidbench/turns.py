@@ -7,7 +7,7 @@ import numpy as np
 from eegcodec.dataset import Dataset
 from eegcodec.matching import match
 from eegcodec.model import Model
-from eegcodec.validation import MAX_FOLDS, fingerprints, run_numbers
+from eegcodec.validation import MAX_FOLDS, among, fingerprints, run_numbers
 from eidbench.settings import Settings
 from eidformat.errors import InputError
 
@@ -27,11 +27,11 @@ def make_turns(dataset: Dataset, settings: Settings, model: Model | None) -> tup
     turns = _model_turn(dataset, model) if model else _training_turns(dataset, settings)
     if model:
         prints = np.concatenate([fingerprints(batch) for batch in match(dataset.trials, model).batches()])
-        known = [model.file.array("fingerprints", np.uint64, None)]
+        known = [model.fingerprints]
     else:
         prints = fingerprints(dataset.trials.data)
         known = [prints[turn.train] for turn in turns]
-    seen = [np.isin(prints[turn.test], held[held != 0]) for turn, held in zip(turns, known, strict=True)]
+    seen = [among(prints[turn.test], held) for turn, held in zip(turns, known, strict=True)]
     refused, offered = sum(map(np.sum, seen)), sum(map(len, seen))
     source = f"model {model.id} was trained on them" if model else "copies of them are among the training trials"
     if refused == offered:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from eegcodec.notes import Note
 from eidformat.errors import EidError
 
 _COMMANDS = (
@@ -29,6 +30,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
+            warnings.simplefilter("default", Note)
             warnings.showwarning = lambda message, *_: click.echo(f"Note: {message}", err=True)
             try:
                 return super().invoke(ctx)

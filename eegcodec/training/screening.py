@@ -21,7 +21,7 @@ _STATISTICS = (
     (Flag.FLAT, 1.0, 0.3),
     (Flag.SATURATED, 1.0, 0.05),
     *[(Flag.SPECTRUM, 0.5, 0.4)] * len(_LAGS),
-    (Flag.MONTAGE, 1.5, 0.4),
+    (Flag.MONTAGE, 30.0, math.log(3)),
     (Flag.SCALE, math.log(5), math.log(5)),
 )
 
@@ -39,8 +39,7 @@ class _Screen(nn.Module):
     def __init__(self, sample: torch.Tensor, probes: torch.Tensor, gains: torch.Tensor) -> None:
         super().__init__()
         self.probes, self.gains = nn.Buffer(probes), nn.Buffer(gains)
-        correlation = _correlation(self._centred(sample))[0].mean(dim=0)
-        self.precision = nn.Buffer(torch.linalg.inv(correlation + 0.02 * torch.eye(len(probes))).contiguous())
+        self.correlation = nn.Buffer(_correlation(self._centred(sample).diff(dim=2)).mean(dim=0))
         low, middle, high = self._statistics(sample).quantile(torch.tensor([0.002, 0.5, 0.998]), dim=0)
         flags, below, above = torch.tensor(_STATISTICS).T
         self.low = nn.Buffer(low - torch.maximum(below, (middle - low) / 2))
@@ -55,17 +54,18 @@ class _Screen(nn.Module):
     def _statistics(self, trials: torch.Tensor) -> torch.Tensor:
         """Trials × statistics, in the order of _STATISTICS."""
         samples, signal = trials.shape[2], self._centred(trials)
-        correlation, energy = _correlation(signal)
+        energy = _energy(signal)
         threshold = _FLAT_BELOW * energy.amax(dim=1, keepdim=True).clamp(max=samples) + 2 * _TINY
         live = (energy / threshold - 1).clamp(0, 1)
         top, bottom = signal.amax(dim=2, keepdim=True), signal.amin(dim=2, keepdim=True)
         margin = _AT_RAIL * (top - bottom) + _TINY
         at_rail = ((signal - top + margin).relu() + (bottom + margin - signal).relu()).sum(dim=2, keepdim=True) / margin
-        steps = (signal[:, :, lag:] - signal[:, :, :-lag] for lag in (min(lag, samples - 1) for lag in _LAGS))
-        change = torch.cat([(step * step).sum(dim=2, keepdim=True) for step in steps], dim=2) / energy
+        steps = [signal[:, :, lag:] - signal[:, :, :-lag] for lag in (min(lag, samples - 1) for lag in _LAGS)]
+        change = torch.cat([_energy(step) for step in steps], dim=2) / energy
         by_probe = torch.cat([at_rail / samples, change, (energy / samples).log() / 2], dim=2)
         means = (by_probe * live).sum(dim=1) / live.sum(dim=1).clamp(min=1)
-        misfit = (correlation * self.precision).sum(dim=2).mean(dim=1, keepdim=True)
+        # Steps between samples are far more numerous than slow waves, so their correlation varies less by chance.
+        misfit = _energy(_correlation(steps[0]) - self.correlation).mean(dim=1)
         ratios = (torch.cat([means[:, 1:-1], misfit], dim=1) + 1e-6).log()
         return torch.cat([1 - live.mean(dim=1), means[:, :1], ratios, means[:, -1:]], dim=1)
 
@@ -75,8 +75,10 @@ class _Screen(nn.Module):
         return (signal - signal.mean(dim=2, keepdim=True)) * self.gains
 
 
-def _correlation(signal: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """Trials × probes × probes, and each probe's energy."""
-    energy = (signal * signal).sum(dim=2, keepdim=True) + _TINY
-    root = energy.sqrt()
-    return signal @ signal.mT / root / root.mT, energy
+def _correlation(signal: torch.Tensor) -> torch.Tensor:
+    root = _energy(signal).sqrt()
+    return signal @ signal.mT / root / root.mT
+
+
+def _energy(signal: torch.Tensor) -> torch.Tensor:
+    return torch.linalg.vector_norm(signal, dim=2, keepdim=True).square() + _TINY

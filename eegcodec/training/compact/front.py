@@ -11,6 +11,7 @@ import torch
 from scipy.special import softmax
 from torch import nn
 
+from eegcodec.training.adapting import EARLIER, Earlier
 from eegcodec.training.compact import blend, power
 from eegcodec.training.compact.design import Linear, leading_vectors
 from eegcodec.training.compact.evoked import Leveller
@@ -26,17 +27,31 @@ class Validated:
     row_prior: np.ndarray  # the share of each training trial, with labels equally likely
     log_prior: np.ndarray  # of each group
     mix: dict[str, float]  # the weight of each view in the posterior
+    from_earlier: np.ndarray | None  # from an earlier model's embedding to its share of the group scores
     evidence_views: list[str]
     evidence: tuple[np.ndarray, np.ndarray, np.ndarray]  # see blend.distil_evidence
     features: np.ndarray  # of the trials in a fold
     label_loss: float
 
+    @property
+    def views(self) -> list[str]:
+        return list(dict.fromkeys([*self.mix, *self.evidence_views]))
+
 
 def validate(
-    signals: Signals, task: Task, labels: np.ndarray, folds: np.ndarray, step: Callable[[], object]
+    signals: Signals,
+    task: Task,
+    labels: np.ndarray,
+    folds: np.ndarray,
+    step: Callable[[], object],
+    earlier: Earlier | None = None,
 ) -> Validated:
     held = np.flatnonzero(folds >= 0)
+    label_of = np.zeros(task.count, int)
+    label_of[task.groups] = labels
     group_scores, attribute_scores = _held_out_scores(signals, task, folds, step)
+    if earlier:
+        group_scores[EARLIER] = earlier.embeddings[held] @ earlier.anchors[label_of].T
     row_prior = class_weights(labels)
     log_prior = np.log(np.bincount(task.groups, row_prior))
     groups, weights = task.groups[held], class_weights(labels[held])
@@ -59,10 +74,10 @@ def validate(
     evidence = blend.distil_evidence(scores, posterior, attributes) if chosen else nothing
     features = np.hstack([posterior, scores @ evidence[0] - posterior @ evidence[1]]).astype(np.float32)
 
-    label_of = np.zeros(task.count, int)
-    label_of[task.groups] = labels
     right = (posterior * (label_of == labels[held, None])).sum(axis=1)
-    return Validated(task, row_prior, log_prior, mix, chosen, evidence, features, -weights @ np.log(right + 1e-9))
+    loss = -weights @ np.log(right + 1e-9)
+    from_earlier = mix.pop(EARLIER) * earlier.anchors[label_of].T if earlier and EARLIER in mix else None
+    return Validated(task, row_prior, log_prior, mix, from_earlier, chosen, evidence, features, loss)
 
 
 def _held_out_scores(
@@ -89,7 +104,7 @@ class Front(nn.Module):
 
     def __init__(self, signals: Signals, validated: Validated, rows: np.ndarray) -> None:
         super().__init__()
-        task, names = validated.task, dict.fromkeys([*validated.mix, *validated.evidence_views])
+        task, names = validated.task, validated.views or ["steady"]  # with weight 0, if an earlier model does it all
         front_ends = dict.fromkeys(name if name in signals.bands else EVOKED for name in names)
         views, _ = fit_views(signals, task, rows, front_ends)
         branches, spatial = [], []
@@ -109,13 +124,17 @@ class Front(nn.Module):
         self.templates = task.count if task.codes is None else task.codes.shape[1]
         self.log_prior = _buffer(validated.log_prior)
         self.by_group = _buffer(validated.evidence[1])
+        self.from_earlier = None if validated.from_earlier is None else _buffer(validated.from_earlier)
 
-    def forward(self, trials: torch.Tensor) -> torch.Tensor:
+    def forward(self, trials: torch.Tensor, earlier: torch.Tensor | None = None) -> torch.Tensor:
         sources = (self.spatial @ trials).split(self.sources, dim=1)
         first, *others = (branch(part) for branch, part in zip(self.branches, sources, strict=True))
         scores = sum(others, first)
         logits = scores[:, : self.templates]
-        posterior = ((logits if self.codes is None else logits @ self.codes) + self.log_prior).softmax(dim=1)
+        logits = (logits if self.codes is None else logits @ self.codes) + self.log_prior
+        if earlier is not None and self.from_earlier is not None:
+            logits = logits + earlier @ self.from_earlier
+        posterior = logits.softmax(dim=1)
         if not self.by_group.shape[1]:
             return posterior
         return torch.cat([posterior, scores[:, self.templates :] - posterior @ self.by_group], dim=1)

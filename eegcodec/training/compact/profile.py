@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from eegcodec.dataset import Dataset
 from eegcodec.layers import THUMBNAIL_SIDE
+from eegcodec.training.adapting import EARLIER, Earlier
 from eegcodec.training.compact.beliefs import draw_features, expected
 from eegcodec.training.compact.bottleneck import SLACK, Decoder, Encoder, Lesson, settle_decoder, train_layer
 from eegcodec.training.compact.front import Front, Validated, validate
@@ -33,12 +34,18 @@ _EVIDENCE_STEPS = 2  # times as many for the upper layers, where they have attri
 def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequence[Options]) -> Iterator[Fitted]:
     """Yield a model's parts for each of `variants`, which differ only in seed and budget."""
     signals = Signals.of(dataset.trials.data, dataset.trials.sfreq)
-    tasks = candidate_tasks(targets)
+    tasks, base = candidate_tasks(targets), getattr(variants[0], "base", None)
+    earlier = Earlier.of(base, dataset.trials, targets.labels.names) if base else None
     with _progress(variants[0], "Cross-validating", len(tasks) * (folds.max() + 1) + 1) as bar:
-        candidates = [validate(signals, task, targets.labels.rows, folds, bar.update) for task in tasks]
+        candidates = [validate(signals, task, targets.labels.rows, folds, bar.update, earlier) for task in tasks]
         validated = min(candidates, key=lambda candidate: candidate.label_loss)
         rows = np.flatnonzero(folds < 0) if folds.min() < 0 else np.arange(len(folds))
-        shared: Members = {"front.onnx": export(Front(signals, validated, rows), {"trials": signals.trials.shape[1:]})}
+        front, inputs = Front(signals, validated, rows), {"trials": signals.trials.shape[1:]}
+        if earlier and validated.from_earlier is not None:
+            graph = earlier.feeding(export(front, inputs | {"earlier": earlier.embeddings.shape[1:]}))
+        else:
+            graph = export(front, inputs)
+        shared: Members = {"front.onnx": graph}
         bar.update()
     del signals
 
@@ -56,7 +63,7 @@ def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequenc
     for options in variants:
         members, embeddings = _fit_layers(validated, objectives, options)
         rule = caption_rule(embeddings["icl"], anchors, targets.captions, folds) if targets.captions else None
-        details: dict[str, object] = {"views": list(dict.fromkeys([*validated.mix, *validated.evidence_views]))}
+        details: dict[str, object] = {"views": validated.views + [EARLIER] * (validated.from_earlier is not None)}
         yield Fitted(shared | members, layers, rule, {"features": validated.features}, details)
 
 

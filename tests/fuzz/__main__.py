@@ -1,0 +1,28 @@
+"""Fuzz one parser with atheris. From the tests folder: python -m fuzz eid|packets|eidm CORPUS -max_total_time=1800
+
+Copy an input that crashes it to fuzz/findings/TARGET-WHAT, where the tests run it from then on.
+"""
+
+import os
+import sys
+import warnings
+from pathlib import Path
+
+import atheris
+
+name, corpus, *flags = sys.argv[1:]
+Path(corpus).mkdir(parents=True, exist_ok=True)
+os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": f"{Path(corpus).resolve()}-numba"}
+warnings.simplefilter("ignore")
+
+# Numba cannot compile instrumented functions; its bounds checks watch the kernels instead.
+with atheris.instrument_imports(include=["eidformat", "eegcodec"], exclude=["eegcodec.waveform.kernels"]):
+    from fuzz import seeds, targets
+
+    target = getattr(targets, name)
+    for number, seed in enumerate(getattr(seeds, name)()):
+        Path(corpus, f"seed-{number}").write_bytes(seed)
+        target(seed)
+
+atheris.Setup([sys.argv[0], corpus, "-timeout=60", "-rss_limit_mb=2500", "-max_len=20000", *flags], target)
+atheris.Fuzz()
