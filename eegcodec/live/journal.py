@@ -16,6 +16,7 @@ from eegcodec.live.receiver import Arrival, Receiver
 from eegcodec.model import Model
 from eidformat.container import MAX_TRIALS, Header, Kind, pack_chunk, pack_slice
 from eidformat.errors import EidError, InputError
+from eidformat.packets import ANNOUNCEMENT_BYTES
 from eidformat.times import pack_times
 
 _CHUNK = 512  # trials
@@ -36,9 +37,10 @@ class Journal:
         try:
             self._file = self.path.open("rb" if self._recovering else "x+b")
         except FileExistsError:
+            command = f"eidcodec receive -o {shlex.quote(str(output))} < {shlex.quote(str(self.path))}"
             raise InputError(
-                f"{self.path} holds the packets of a `receive` that is running or was killed. Choose another name, "
-                f"or save them and then delete it:\n{self._command()}"
+                f"{self.path} holds the bytes of a `receive` that is running, failed or was killed. Use another name, "
+                f"or save them and then delete it:\n{command}"
             ) from None
 
     def append(self, data: bytes) -> None:
@@ -47,19 +49,18 @@ class Journal:
             self._file.flush()
             os.fsync(self._file.fileno())
 
-    def save(self, model: Model | None) -> int:
-        """Write the file unless there is no trial, and return how many it holds. A failure keeps the journal."""
+    def save(self, model: Model | None) -> str:
+        """Write the file unless there is no trial, and say what was done. A failure keeps the journal."""
         try:
             with self._file:
                 trials = _convert(self._file, model, self.output, self._force) if model else 0
         except (EidError, OSError) as error:
             raise InputError(f"{error}\nThe packets are kept in {self.path}; `receive` reads that file.") from None
+        if not trials and self.path.stat().st_size > 2 * ANNOUNCEMENT_BYTES:  # the right model may yet decode them
+            return f"No trial was decoded, so there is no {self.output}. The bytes are kept in {self.path}."
         if not self._recovering:
             self.path.unlink()
-        return trials
-
-    def _command(self) -> str:
-        return f"eidcodec receive -o {shlex.quote(str(self.output))} < {shlex.quote(str(self.path))}"
+        return f"Wrote {self.output}: {trials:,} trial{'s' * (trials > 1)}." if trials else "No trial to save."
 
 
 def _same(path: PathLike, file: BinaryIO) -> bool:

@@ -57,8 +57,7 @@ def receive(
         finally:
             stop.disarm()
             if journal:
-                saved = journal.save(receiver.model)
-                tell(f"Wrote {output}: {saved:,} trial{'s' * (saved > 1)}." if saved else f"No trial, so no {output}.")
+                tell(journal.save(receiver.model))
     scanner = receiver.scanner
     if not scanner.used and not stop.requested:
         wanted = f"packet for model {receiver.model.id}" if receiver.model else "announcement"

@@ -14,6 +14,7 @@ from eegcodec.screen import REASONS
 from eidformat.container import Kind
 
 QUEUE = 1.0  # seconds of the link that upper layers may fill, or the time between trials if that is longer
+SHARE = 0.97  # of the bitrate; a link that is always full would never make up for a stall
 BEHIND = 5.0  # seconds of backlog from labels alone, at which the user is told
 
 
@@ -25,8 +26,8 @@ class Sender:
         self.layers: Counter[Kind] = Counter()  # trials sent with each
         self.unknown: Counter[str] = Counter()
         self._model, self._kinds, self._tell = model, kinds, tell
-        self._byte_time = 8 / bitrate if bitrate else 0.0
-        self._backlog = 0.0  # seconds
+        self._byte_time = 8 / (SHARE * bitrate) if bitrate else 0.0
+        self._backlog = len(self.framer.announcement()) * self._byte_time  # seconds
         self._last: float | None = None
         self._told = False
         # Loading the networks now keeps it out of the first trial's delay.

@@ -14,12 +14,11 @@ from live.tools import run
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """An empty model store, and libraries that never look beyond this machine."""
+    """An empty model store, and an LSL that never looks beyond this machine."""
     config = tmp_path / "lsl_api.cfg"
     config.write_text(LOOPBACK.format(session=os.urandom(8).hex()))
     monkeypatch.setenv("LSLAPICFG", str(config))
     monkeypatch.setenv("EIDCODEC_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     monkeypatch.delenv("EIDCODEC_MODEL", raising=False)
 
 

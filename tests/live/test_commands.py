@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import signal
 import time
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import eegcodec
 from eegcodec.live.scanner import Scanner
@@ -60,13 +62,13 @@ def test_replay_is_never_ahead_of_its_pace(stack):
 def test_at_300_bits_a_second_labels_keep_up_and_upper_layers_fill_the_rest(stack, stream, tmp_path):
     def delays(data):
         free = 0.0
-        for frame, found in frames_of(data)[1:]:
+        for frame, found in frames_of(data):
             free = max(free, found.time / 1000 if found else 0) + 8 * len(frame) / 300
             if found:
                 yield free - found.time / 1000
 
     thin = run("send", stack, "--speed", "inf", "--bitrate", 300).stdout_bytes
-    assert max(delays(thin)) < 2.1 < max(delays(stream))
+    assert max(delays(thin)) < 1.5 < max(delays(stream))
     live, full = received(thin, "-o", tmp_path / "thin.eid"), received(stream)
     assert [each["label"] for each in live] == [each["label"] for each in full]
     assert 0 < sum(each["caption"] is None for each in live) < 40
@@ -103,7 +105,8 @@ def test_late_receiver_with_the_wrong_model_gets_an_error_with_both_ids(stream, 
     assert result.stdout == ""
     assert eegcodec.load_model().id in result.stderr
     assert f"is model {eegcodec.load_model(recording[1]).id}" in result.stderr
-    assert not list(tmp_path.glob("a.eid*"))
+    run("receive", tmp_path / "a.eid.journal", "-o", tmp_path / "a.eid")  # nothing was lost by the mistake
+    assert meanings(decoded(tmp_path / "a.eid"))[-30:] == meanings(received(stream))[-30:]
 
 
 def test_sender_that_comes_back_with_another_model_is_an_error_after_saving(stream, tmp_path):
@@ -189,3 +192,9 @@ def test_input_that_does_not_fit_is_refused_before_any_byte(recording, tmp_path)
     for arguments, cause in ((tmp_path / "small.npy", "4 channels"), (recording[0], "already cut")):
         result = run("send", arguments, status=1)
         assert (result.stdout_bytes, cause in result.stderr) == (b"", True)
+
+
+def test_benchmark_finds_that_the_link_keeps_its_promises(stack):
+    report = CliRunner().invoke(link.main, ["wire", str(stack)], catch_exceptions=False).output
+    assert "40 of 40 results as in file encoding" in report
+    assert re.search(r"damaged: (3\d) of \1 intact decoded, 0 wrong", report)
