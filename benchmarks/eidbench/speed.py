@@ -1,6 +1,7 @@
 """Time and memory of a model, beside SZ3 and a bare import in the same run."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -26,7 +27,7 @@ _SZ3_BOUND = 0.1  # channel deviations
 _LAUNCHER = """
 import json, os, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+subprocess.run(sys.argv[2:], check=True, stdout=open(sys.argv[1], "wb"), stderr=subprocess.DEVNULL)
 seconds, peak = time.perf_counter() - started, None
 if os.name == "posix":
     import resource
@@ -45,9 +46,9 @@ def best_time(action: Callable[[], object], repeats: int) -> float:
     return min(times)
 
 
-def cold_run(arguments: list[str], repeats: int) -> dict[str, Any]:
-    """Seconds and peak megabytes of a new Python process."""
-    command = [sys.executable, "-S", "-c", _LAUNCHER, sys.executable, *arguments]
+def cold_run(arguments: list[str], repeats: int, output: str = os.devnull) -> dict[str, Any]:
+    """Seconds and peak megabytes of a new Python process, whose stdout goes to `output`."""
+    command = [sys.executable, "-S", "-c", _LAUNCHER, output, sys.executable, *arguments]
     runs = [json.loads(subprocess.run(command, check=True, capture_output=True).stdout) for _ in range(repeats)]
     return dict(zip(("seconds", "peak_mb"), min(runs), strict=True))
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from eegcodec.files import check_free
+from eegcodec.readers import is_recording, read_dataset
 from eegcodec.training.options import PROFILES, Options
 from eidbench.settings import BASELINES, Settings
 from eidcli.preprocessing_options import preprocessing_options
@@ -30,24 +31,45 @@ _READING = ("events", "preprocessing", "subject", "split")
 @click.option("--text-model", metavar="NAME|DIR", help="As for train.")
 @click.option("--device", metavar="cpu|cuda", help="[default: cpu]")
 @click.option("--epochs", type=click.IntRange(1), help="For the paper profile and the published networks.")
-@click.option("--width", type=click.FloatRange(0, 1, min_open=True), help="Scales the paper profile down.")
+@click.option("--width", type=click.FloatRange(0, 1, min_open=True), help="Scales those down.")
+@click.option("--paper-tables", is_flag=True, help="Make the paper's Tables I–IV for each subject; a rerun resumes.")
+@click.option("--generator", metavar="NAME|DIR", help="With --paper-tables: a diffusers model.")
+@click.option("--steps", type=click.IntRange(1, 999), help="With --paper-tables: diffusion steps.")
 @preprocessing_options
 @selection_options
 @force_option
-def bench(data: tuple[str, ...], output: str | None, force: bool, trials: int | None, **options: Any) -> None:
+def bench(data: tuple[str, ...], output: str | None, force: bool, paper_tables: bool, **options: Any) -> None:
     """Compare eidcodec with other codecs and decoders, with controls.
 
     Labelled data gives rate against accuracy: each run is held out in turn, or --model is tested on trials that it has
     not seen. A recording without --events gives rate against distortion for the waveform.
     """
-    from eegcodec.readers import is_recording
+    training = {name: value for name in _TRAINING if (value := options.pop(name)) is not None}
+    reading = {name: options.pop(name) for name in _READING}
+    drawing = {name: options.pop(name) for name in ("generator", "steps")}
+    trials = options.pop("trials")
+    if paper_tables and (not data or options["model"]):
+        raise click.UsageError("--paper-tables needs --data, and trains its own models.")
+    if (any(drawing.values()) and not paper_tables) or (trials and data):
+        raise click.UsageError(
+            "--generator and --steps apply only with --paper-tables, and --trials only without --data."
+        )
+    if training.setdefault("profile", "paper" if paper_tables else "compact") == "paper":
+        training |= {"epochs": options["epochs"], "width": options["width"]}
+
+    if paper_tables:
+        from eidbench.paper_tables import run_tables
+
+        dataset, folder = read_dataset(list(data), **reading), Path(output or "paper-tables")
+        chosen = Options(progress=True, **training)
+        click.echo(run_tables(dataset, chosen, folder, baseline_epochs=options["epochs"], force=force, **drawing))
+        return
+
     from eidbench.runner import bench_trials, bench_waveform
 
     folder = Path(output) if output else _new_folder()
     check_free(folder, force, *data)
-    training = Options(**{name: value for name in _TRAINING if (value := options.pop(name)) is not None})
-    reading = {name: options.pop(name) for name in _READING}
-    settings = Settings(options=training, **options)
+    settings = Settings(options=Options(**training), **options)
     unlabelled = not (reading["events"] or reading["preprocessing"] or settings.model)
     if len(data) == 1 and unlabelled and is_recording(data[0]):
         click.echo(bench_waveform(data[0], settings, folder, force))

@@ -34,7 +34,7 @@ from eidcli.shared import (
 @click.option("--max-error", type=float, help="Store the waveform with no sample further off than this.")
 @click.option("--rms-error", type=float, help="Store the waveform with at most this root-mean-square error.")
 @click.option("--effort", type=click.Choice(["default", "best"]), help="best codes the waveform smaller and slower.")
-@click.option("--threads", type=click.IntRange(1), help="Cores for the waveform.  [default: all]")
+@click.option("--threads", type=click.IntRange(1), help="Cores for the waveform.  [default: all, up to 8]")
 @click.option("--unit", type=click.Choice(list(UNITS)), help="The unit of an input that does not state one.")
 @events_option
 @selection_options

@@ -1,0 +1,101 @@
+"""Times every command and its API call on 1, 1,000 and 100,000 trials: python -m eidbench.scaling [COUNT...]
+
+The trials are simulated: tones in noise at 12 channels × 96 samples, a shape that nothing was tuned to.
+"""
+
+import contextlib
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from tabulate import tabulate
+
+import eegcodec
+from eegcodec.dataset import Dataset, Trials
+from eegcodec.model import Model
+from eegcodec.readers.folder import write_folder
+from eegcodec.store import add_model
+from eidbench.speed import best_time, cold_run
+
+SHAPE, SFREQ, STIMULI = (12, 96), 128.0, 12
+
+_COMMANDS = {
+    "encode": "encode data/trials.npy --model me.eidm -o meaning.eid --force",
+    "decode --level label": "decode meaning.eid --level label",
+    "decode --level caption": "decode meaning.eid --level caption",
+    "decode --level thumbnail": "decode meaning.eid --level thumbnail -o thumbnails --force",
+    "decode --level image": "decode meaning.eid --level image -o images --force",
+    "info": "info meaning.eid",
+    "verify": "verify meaning.eid",
+    "truncate": "truncate meaning.eid --level label -o short.eid --force",
+    "encode --max-error": "encode data/trials.npy --max-error 1 -o signal.eid --force",
+    "decode --level signal": "decode signal.eid -o back.npy --force",
+    "send": "send data/trials.npy --model me.eidm --speed inf",
+    "receive": "receive link.bin",
+    "train": "train data -o new.eidm --force",
+}
+
+
+def tones(count: int, seed: int) -> Dataset:
+    rng = np.random.default_rng(seed)
+    stimuli = rng.permutation(count) % STIMULI
+    waves = np.sin(2 * np.pi * (5 + 2 * np.arange(STIMULI))[:, None] * np.arange(SHAPE[1]) / SFREQ).astype(np.float32)
+    data = rng.standard_normal((count, *SHAPE), np.float32)
+    data.cumsum(axis=2, out=data)
+    data[:, ::2] += 0.3 * waves[stimuli, None]
+    return Dataset(
+        Trials(data, SFREQ, 0.0, "uV"),
+        tuple(f"tone {stimulus // 3}" for stimulus in stimuli),
+        tuple(f"tone {stimulus // 3}, variant {stimulus % 3}" for stimulus in stimuli),
+        tuple(Path(f"data/{stimulus}.png").absolute() for stimulus in stimuli),
+        simulated=True,
+    )
+
+
+def measure(count: int, model: Model) -> dict[str, str]:
+    """Each command's seconds and peak memory, then the seconds of the same work in a running process."""
+    dataset, repeats = tones(count, seed=count), 3 if count <= 1000 else 1
+    write_folder("data", dataset)
+    trials = dataset.trials.data
+    calls: dict[str, Callable[[], object]] = {
+        "encode": lambda: eegcodec.encode(trials, model),
+        "decode --level label": lambda: eegcodec.decode("meaning.eid", "label", model=model),
+        "decode --level caption": lambda: eegcodec.decode("meaning.eid", "caption", model=model),
+        "decode --level thumbnail": lambda: eegcodec.decode("meaning.eid", "thumbnail", model=model),
+        "decode --level image": lambda: eegcodec.decode("meaning.eid", "image", model=model),
+        "encode --max-error": lambda: eegcodec.encode(trials, max_error=1),
+        "decode --level signal": lambda: eegcodec.decode("signal.eid", "signal"),
+    }
+    cells = {}
+    for name, command in _COMMANDS.items():
+        if name == "train" and count < 100:
+            continue
+        arguments = ["-m", "eidcli", *command.split()]
+        run = cold_run(arguments, 1 if name == "train" else repeats, "link.bin" if name == "send" else os.devnull)
+        in_process = f"; API {best_time(calls[name], repeats):.2g} s" if name in calls else ""
+        cells[name] = f"{run['seconds']:.3g} s, {run['peak_mb'] or 0:.0f} MB{in_process}"
+    return cells
+
+
+def main(counts: list[int]) -> None:
+    warnings.simplefilter("ignore", eegcodec.Note)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        os.environ["EIDCODEC_HOME"] = folder
+        Path("data").mkdir()
+        for stimulus in range(STIMULI):
+            Image.new("HSV", (64, 64), (20 * stimulus, 200, 200)).convert("RGB").save(f"data/{stimulus}.png")
+        model = eegcodec.train(tones(600, seed=0))
+        model.save("me.eidm")
+        add_model(model)
+        columns = [measure(count, model) for count in counts]
+    rows = [[f"`{name}`", *(column.get(name, "") for column in columns)] for name in _COMMANDS]
+    print(tabulate(rows, ["Trials", *(f"{count:,}" for count in counts)], "github"))
+
+
+if __name__ == "__main__":
+    main([int(count) for count in sys.argv[1:]] or [1, 1000, 10_000, 100_000])
