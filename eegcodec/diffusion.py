@@ -128,4 +128,6 @@ class Painter:
         """Shares its weights with the other."""
         from diffusers import AutoPipelineForText2Image
 
-        return AutoPipelineForText2Image.from_pipe(self.pipeline)
+        pipeline = self.pipeline
+        with loading("text-to-image form of", self.options.generator, "--generator"):
+            return AutoPipelineForText2Image.from_pipe(pipeline)

@@ -46,7 +46,7 @@ def erp_tangent(shape: tuple[int, int], classes: int, sfreq: float | None) -> Pi
         return None
     return make_pipeline(
         FunctionTransformer(np.float64),
-        XdawnCovariances(filters, estimator="oas", xdawn_estimator="oas"),
+        XdawnCovariances(filters, estimator="scm", xdawn_estimator="oas"),
         FunctionTransformer(_regularised),
         *_tangent_classifier(),
     )

@@ -131,6 +131,13 @@ def test_option_that_would_do_nothing_is_refused(run, options):
     assert "applies only to" in run("decode", "a.eid", *options, code=2).stderr
 
 
+def test_sdxl_refiner_draws_from_a_thumbnail_and_says_that_it_cannot_from_text(generator, tmp_path):
+    refiner = save_generator(tmp_path, refiner=True)
+    assert np.abs(draw(refiner, thumbnail=LIGHT) - draw(refiner)).max() > 1
+    with pytest.raises(eegcodec.EidError, match="failed to draw from text alone"):
+        draw(refiner, thumbnail=None)
+
+
 def test_pickled_weights_are_refused(generator, tmp_path):
     with pytest.raises(eegcodec.EidError, match="Cannot load the generator"):
         draw(save_generator(tmp_path, safe_serialization=False))

@@ -3,37 +3,47 @@
 import string
 
 
-def save_generator(folder, **saving):
-    """A Stable Diffusion pipeline that draws 32 × 32 pictures."""
+def save_generator(folder, refiner=False, **saving):
+    """A Stable Diffusion pipeline, or an SDXL refiner, that draws 32 × 32 pictures."""
+    import diffusers
     import torch
-    from diffusers import AutoencoderKL, DDIMScheduler, StableDiffusionPipeline, UNet2DConditionModel
-    from transformers import CLIPTextConfig, CLIPTextModel, CLIPTokenizer
+    from transformers import CLIPTextConfig, CLIPTextModel, CLIPTextModelWithProjection, CLIPTokenizer
 
     torch.manual_seed(0)
     letters = [letter + end for end in ("", "</w>") for letter in string.ascii_lowercase + string.digits]
     vocabulary = {token: row for row, token in enumerate(["<|startoftext|>", "<|endoftext|>", *letters])}
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    tokenizer = CLIPTokenizer(vocab=vocabulary, merges=[], model_max_length=77)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
     tokens = {"vocab_size": len(vocabulary), "bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 1}
+    text = CLIPTextConfig(projection_dim=8, **sizes, **tokens)
     blocks = {"block_out_channels": (8, 8), "norm_num_groups": 2, "layers_per_block": 1}
-    StableDiffusionPipeline(
-        vae=AutoencoderKL(
+    extra = {
+        "addition_embed_type": "text_time",
+        "addition_time_embed_dim": 4,
+        "projection_class_embeddings_input_dim": 28,
+    }
+    parts = {
+        "vae": diffusers.AutoencoderKL(
             down_block_types=["DownEncoderBlock2D"] * 2, up_block_types=["UpDecoderBlock2D"] * 2, **blocks
         ),
-        text_encoder=CLIPTextModel(CLIPTextConfig(**sizes, **tokens)),
-        tokenizer=CLIPTokenizer(vocab=vocabulary, merges=[], model_max_length=77),
-        unet=UNet2DConditionModel(
+        "unet": diffusers.UNet2DConditionModel(
             sample_size=16,
             down_block_types=("DownBlock2D", "CrossAttnDownBlock2D"),
             up_block_types=("CrossAttnUpBlock2D", "UpBlock2D"),
             cross_attention_dim=8,
             attention_head_dim=2,
-            **blocks,
+            **blocks | (extra if refiner else {}),
         ),
-        scheduler=DDIMScheduler(clip_sample=False, steps_offset=1),
-        safety_checker=None,
-        feature_extractor=None,
-        requires_safety_checker=False,
-    ).save_pretrained(folder, **saving)
+        "scheduler": diffusers.DDIMScheduler(clip_sample=False, steps_offset=1),
+    }
+    if refiner:
+        parts |= {"text_encoder": None, "tokenizer": None, "requires_aesthetics_score": True}
+        parts |= {"text_encoder_2": CLIPTextModelWithProjection(text), "tokenizer_2": tokenizer}
+        pipeline = diffusers.StableDiffusionXLImg2ImgPipeline(**parts)
+    else:
+        parts |= {"safety_checker": None, "feature_extractor": None, "requires_safety_checker": False}
+        pipeline = diffusers.StableDiffusionPipeline(text_encoder=CLIPTextModel(text), tokenizer=tokenizer, **parts)
+    pipeline.save_pretrained(folder, **saving)
     return str(folder)
 
 

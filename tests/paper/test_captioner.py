@@ -1,5 +1,7 @@
 """The generative captioner, on simulated captions. It needs the train extra only."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ import torch
 
 import eegcodec
 from eegcodec.captions import GENERATIVE, CaptionReader
+from eegcodec.clip import CLIP_FOR_CAPTIONS
 from eegcodec.model import Model
 from eegcodec.simulation.stimuli import random_stimuli
 from eegcodec.text import DEFAULT_TEXT_MODEL, embed
@@ -20,24 +23,27 @@ from eidformat.errors import InputError
 from eidformat.manifest import Manifest
 from paper.easy import easy_folder, easy_trials
 
+ON_REQUEST = pytest.mark.skipif(not os.environ.get("EIDCODEC_TEST_FULL_WIDTH"), reason="downloads CLIP")
 
-def reader_for(captions, corpus=()):
+
+def reader_for(captions, corpus=(), text_model=DEFAULT_TEXT_MODEL):
     """A model that holds nothing but a captioner."""
-    texts = Texts.of(tuple(captions), DEFAULT_TEXT_MODEL)
+    texts = Texts.of(tuple(captions), text_model)
     torch.manual_seed(0)
     members = texts.caption_members(texts.vectors) | captioner_members(texts, list(corpus), None, Options())
-    manifest = Manifest("paper", 1, 8, ["a", "b"], {"ocl": [], "icl": []}, DEFAULT_TEXT_MODEL, captioner=GENERATIVE)
+    manifest = Manifest("paper", 1, 8, ["a", "b"], {"ocl": [], "icl": []}, text_model, captioner=GENERATIVE)
     return CaptionReader(Model.build(manifest, members))
 
 
-def test_true_embeddings_of_unseen_captions_give_those_captions():
+@pytest.mark.parametrize("text_model", [DEFAULT_TEXT_MODEL, pytest.param(CLIP_FOR_CAPTIONS, marks=ON_REQUEST)])
+def test_true_embeddings_of_unseen_captions_give_those_captions(text_model):
     """No test caption is trained on, and for some the object was never even seen in that colour."""
     seen, fresh = (random_stimuli(count, np.random.default_rng(seed)) for seed, count in ((0, 2000), (1, 1000)))
     withheld = {(stimulus.kind, stimulus.colour) for stimulus in fresh[:20]}
     training = {stimulus.caption for stimulus in seen if (stimulus.kind, stimulus.colour) not in withheld}
     unseen = {s.caption: (s.kind, s.colour) in withheld for s in fresh if s.caption not in training}
 
-    written = reader_for(training).captions(embed(list(unseen)))
+    written = reader_for(training, text_model=text_model).captions(embed(list(unseen), text_model))
 
     right, new_pair = np.array(written) == np.array(list(unseen)), np.array(list(unseen.values()))
     print(f"Trained on {len(training)}. Exactly right: {right.mean():.1%} of {len(right)} unseen captions,", end=" ")

@@ -10,7 +10,7 @@ import pytest
 import eegcodec
 from eegcodec.decoding import open_eid
 from eegcodec.extras import has_extra
-from eegcodec.importers import import_imagenet_eeg
+from eegcodec.importers import import_imagenet_eeg, import_things_eeg2
 from eegcodec.prompts import fuse
 from eegcodec.readers import read_dataset
 from eegcodec.training.options import Options
@@ -129,6 +129,19 @@ def test_rerun_trains_and_draws_nothing_and_other_options_need_force(done, monke
     assert (out / "tables.md").read_text() == before
     assert "Not computed: Cannot load the generator" in tabulate(generator=None, force=True)
     assert tabulate(force=True) == before == tabulate()
+
+
+def test_unseen_concepts_are_scored_among_themselves_and_the_rest_says_why_not(tmp_path):
+    layouts.things_eeg2(tmp_path / "source", subjects=1, pictures=6)
+    import_things_eeg2(tmp_path / "source", tmp_path / "data", average=True)
+    text = run_tables(replace(read_dataset(tmp_path / "data"), simulated=True), OPTIONS, tmp_path / "out")
+    for words in ("average of 6 repetitions", "cannot name labels", "has no captions", "has no pictures"):
+        assert words in text
+    file, model = (next((tmp_path / "out").glob(f"*/*.{suffix}")) for suffix in ("eid", "eidm"))
+    concepts = ["aircraft carrier", "antelope"]
+    results = eegcodec.decode(file, model=model, labels=concepts, guess=True)
+    figures = json.loads((tmp_path / "out" / "tables.json").read_text())["tables"]["I"]["measured"]["eidcodec"]
+    assert figures["mean"]["top1"] == np.mean(np.array([each.label for each in results]) == concepts) > 0
 
 
 def test_changed_data_is_not_given_old_work(dataset):

@@ -75,10 +75,10 @@ def run_tables(
         tables, subjects[name] = _measure(subject, options, epochs, scorer)
         for table, found in tables.items():
             measured[table][name] = found
-        if warning := block_warning(tuple(dataset.labels[row] for row in rows[name])):
-            caveats.append(f"Subject {name}. {warning}")
         if subject.unseen:
             caveats.append("No test label was in training, so the receiver chose among the test labels.")
+        elif warning := block_warning(tuple(dataset.labels[row] for row in rows[name])):
+            caveats.append(f"Subject {name}. {warning}")
     report = {
         "simulated": dataset.simulated,
         "repetitions": dataset.repetitions,

@@ -15,7 +15,7 @@ from eidbench.paper_tables.subjects import Row, Rows
 NOT_COMPUTED = "not computed"
 
 _COLUMNS = {  # heading and format
-    "bps": ("Bits per sample", ".4g"),
+    "bps": ("Bits per sample", ".4f"),
     "top1": ("Top-1 accuracy", ".2%"),
     **{f"bleu{order}": (f"BLEU-{order}", ".2%") for order in range(1, 5)},
     **{f"rouge1_{part}": (f"ROUGE-1 {part.upper()}", ".2%") for part in "prf"},
