@@ -12,8 +12,9 @@ from eegcodec.meaning import Decoded
 from eegcodec.model import Model
 from eegcodec.notes import note
 from eegcodec.rendering import DIFFUSION_OPTIONS, decode_meaning, implied_level
-from eegcodec.store import ModelLike
+from eegcodec.store import ModelLike, load_model
 from eidformat.container import Kind
+from eidformat.errors import InputError
 
 if TYPE_CHECKING:
     from eegcodec.preprocessing import Preprocessing
@@ -94,21 +95,26 @@ def train(
     preprocessing: "Preprocessing | None" = None,
     subject: str | int | None = None,
     split: str | None = None,
+    base: ModelLike | None = None,
     **options: Any,
 ) -> Model:
     """Train a model on dataset folders, recordings or MNE objects, or on an array of trials with `labels` and `runs`.
 
     events, preprocessing: how recordings are cut into trials. subject, split: select rows of a dataset folder.
-    The other keywords are the options of `eidcodec train`: profile, seed, bits, text_model, device, progress and so on.
+    base: a model to adapt, as `--from` names it. Recordings are then cut as its own were.
+    The other keywords are the options of `eidcodec train`: profile, seed, bits, level, text_model, device and so on.
     """
     require_extra("train", "Training")
     from eegcodec.readers import read_dataset
     from eegcodec.training.options import Options
 
-    settings = Options(**options)
+    settings = Options(base=None if base is None else load_model(base), **options)
+    if settings.base and preprocessing is not None:
+        raise InputError("An adapted model keeps the earlier model's filter, window and channels; give no others.")
+    cutting = settings.base.manifest.preprocessing if settings.base else preprocessing
     if labels is not None:
         data = {"trials": data, "labels": labels} | ({} if runs is None else {"runs": runs})
-    dataset = read_dataset(data, events=events, preprocessing=preprocessing, subject=subject, split=split)
+    dataset = read_dataset(data, events=events, preprocessing=cutting, subject=subject, split=split)
     for message in dataset.notes:
         note(message)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from tqdm import tqdm
@@ -20,9 +21,8 @@ def caption_pictures(paths: Sequence[Path], name: str, device: str | None, progr
     device = choose_device(device)
     with loading("captioning model", name, "--blip"):
         processor = BlipProcessor.from_pretrained(name, trust_remote_code=False)
-        model, report = BlipForConditionalGeneration.from_pretrained(
-            name, use_safetensors=True, output_loading_info=True
-        )
+        loaded: Any = BlipForConditionalGeneration.from_pretrained(name, use_safetensors=True, output_loading_info=True)
+        model, report = loaded
         if report["missing_keys"]:  # transformers would fill them with random numbers
             raise ValueError(f"it lacks {len(report['missing_keys'])} of the weights of a BLIP captioner.")
         model.to(device)

@@ -58,7 +58,7 @@ def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
     semantic = None
     if model := named_model(options.model):
         kinds = choose_layers(model, options.level, options.layers)
-        semantic = encode_semantic(model, _read(source, options, model), kinds)
+        semantic = encode_semantic(model, read_input(source, options, model), kinds)
     elif not waveform or options.level or options.layers:
         semantic, misfit = _try_demo(source, options)
         if misfit:
@@ -73,7 +73,7 @@ def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
 
     fidelity = Fidelity(options.max_error, options.rms_error, **({"effort": options.effort} if options.effort else {}))
     if options.subject is not None or options.split is not None:
-        source = _read(source, options, None)
+        source = read_input(source, options, None)
     notes: list[str] = []
     parts = encode_signal(source, fidelity, options.threads, notes)
     for message in notes:
@@ -88,7 +88,7 @@ def _try_demo(source: Any, options: EncodeOptions) -> tuple[Semantic | None, str
     model = load_model()
     kinds = choose_layers(model, options.level, options.layers)
     try:
-        trials = _read(source, options, model)
+        trials = read_input(source, options, model)
     except InputError:  # not trials; if it is no array either, storing it will say why
         return None, "The input is not a stack of trials"
     try:
@@ -99,7 +99,7 @@ def _try_demo(source: Any, options: EncodeOptions) -> tuple[Semantic | None, str
     return semantic, "The demo model does not know this EEG" if mostly_unknown else None
 
 
-def _read(source: Any, options: EncodeOptions, model: Model | None) -> Trials:
+def read_input(source: Any, options: EncodeOptions, model: Model | None) -> Trials:
     preprocessing = model.manifest.preprocessing if model else None
     if model and preprocessing is None and is_recording(source):
         raise InputError(

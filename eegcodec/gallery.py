@@ -49,7 +49,7 @@ def model_gallery(model: Model, label_names: Sequence[str]) -> Gallery:
     index = file.array("gallery/index", np.int32, len(names), 4)  # label, caption, first byte, end byte
     if index[:, 0].min() < 0 or index[:, 0].max() >= len(known):
         raise ModelError(f"The gallery of model {model.id} names a label that the model does not have.")
-    data = file.read("gallery/pictures.bin")
+    data = file.blob("gallery/pictures")
 
     @lru_cache(maxsize=256)
     def picture(row: int) -> np.ndarray:

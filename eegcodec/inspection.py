@@ -54,6 +54,13 @@ def file_faults(file: EidFile) -> list[str]:
     if Kind.WFL in file.slices:
         damaged = (chunk for chunk in file.slices[Kind.WFL].chunks if not chunk.intact)
         faults += [f"The WFL slice is damaged in the chunk at byte {chunk.offset}." for chunk in damaged]
+    if Kind.WFL in file.slices and not faults:
+        from eegcodec.waveform import verify_signal
+
+        try:
+            verify_signal(file)
+        except EidError as error:
+            faults.append(str(error))
     if file.trailing:
         faults.append(f"{file.trailing:,} bytes follow the last slice.")
     return faults

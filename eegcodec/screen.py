@@ -33,17 +33,3 @@ def amplitude(model: "Model", trials: np.ndarray) -> float:
 
 def _run(model: "Model", trials: np.ndarray) -> np.ndarray:
     return model.network("screen")({"trials": trials}, len(trials), len(Flag))
-
-
-class Screen:
-    def __init__(self, graph: bytes) -> None:
-        self.graph = graph
-
-    @classmethod
-    def fit(cls, trials: np.ndarray) -> "Screen":
-        from eegcodec.training.screening import screen_graph
-
-        return cls(screen_graph(trials))
-
-    def members(self) -> dict[str, bytes]:
-        return {"screen.onnx": self.graph}

@@ -91,7 +91,7 @@ def _models(
     settings, options = study.settings, study.settings.options
     seeds = [] if given else [replace(options, seed=options.seed + number) for number in range(settings.seeds)]
     budgets = [] if obstacle or options.profile != "compact" else settings.budgets
-    variants = seeds + [replace(options, bits=(bits,)) for bits in budgets]
+    variants = seeds + [replace(options, bits=(bits,), level="label") for bits in budgets]
     trained = ours.train_turns(study, variants, "Training") if variants else []
     return [[given]] if given else trained[: len(seeds)], dict(zip(budgets, trained[len(seeds) :], strict=True))
 
@@ -134,7 +134,7 @@ def _baselines(study: Study, obstacle: str | None) -> list[Row]:
         if obstacle or not has_extra("paper"):
             return [*rows, Row("paper profile", "label", None, note=obstacle or "needs the paper extra")]
         scale: dict[str, Any] = {"epochs": settings.epochs, "width": settings.width}
-        options = replace(settings.options, profile="paper", bits=(), **scale)
+        options = replace(settings.options, profile="paper", bits=(), level="label", **scale)
         coded = ours.code(study, ours.train_turns(study, [options], "Training the paper profile")[0], "label")
         note = ", ".join(f"{name} {value:g}" for name, value in scale.items() if value)
         rows.append(replace(ours.label_row(study, "paper profile", "label", [coded]), note=note))

@@ -16,8 +16,10 @@ from eidformat.reader import EidFile
 SIGNAL_SUFFIXES = (".npy", ".npz", ".edf", ".bdf", ".vhdr", ".fif")
 
 _OPTIONS = {
-    "start": click.option("--start", type=float, help="Signal: from this second, or this index of an array."),
-    "stop": click.option("--stop", type=float, help="Signal: up to this second, or this index of an array."),
+    "start": click.option(
+        "--start", type=float, help="Signal: from this second of a recording, trial of a stack or sample."
+    ),
+    "stop": click.option("--stop", type=float, help="Signal: up to there, in the same unit."),
     "salvage": click.option("--salvage", is_flag=True, default=None, help="Signal: keep all that damage has spared."),
 }
 

@@ -9,7 +9,7 @@ from eegcodec.files import check_free
 from eegcodec.inspection import describe_model
 from eegcodec.notes import note
 from eegcodec.store import add_model
-from eegcodec.training.options import CAPTIONERS, PAPER_EPOCHS, PAPER_LEARNING_RATE, PROFILES
+from eegcodec.training.options import CAPTIONERS, PAPER_EPOCHS, PAPER_LEARNING_RATE, PROFILES, TOP_LEVELS
 from eidcli.lines import model_lines
 from eidcli.preprocessing_options import Numbers, preprocessing_options
 from eidcli.shared import force_option, selection_options, tell
@@ -26,6 +26,8 @@ from eidcli.shared import force_option, selection_options, tell
     metavar="OCL[,ICL[,SCL]]",
     help="compact: the most that each layer spends on a trial, before headers.  [default: 18,48,96]",
 )
+@click.option("--level", type=click.Choice(TOP_LEVELS), help="Train no layer above this one.")
+@click.option("--from", "base", metavar="MODEL", help="compact: adapt this model to the new trials.")
 @click.option("--epochs", type=click.IntRange(1), help=f"paper: epochs for each layer.  [default: {PAPER_EPOCHS}]")
 @click.option("--width", type=float, help="paper: the size of hidden layers and latents, up to 1.  [default: 1]")
 @click.option("--learning-rate", type=float, help=f"paper: Adam's rate.  [default: {PAPER_LEARNING_RATE}]")

@@ -14,7 +14,7 @@ from eidformat.errors import EidError
 @click.argument("source", metavar="FILE")
 @json_option
 def verify(source: str, as_json: bool) -> None:
-    """Check every checksum of a .eid file or a .eidm model. Exits with 1 if any part is cut or damaged."""
+    """Check every checksum of a .eid file or a .eidm model, and that a waveform decodes. Exits with 1 on a fault."""
     try:
         opened = read_eid_or_model(source)
         faults = model_faults(opened) if isinstance(opened, Model) else file_faults(opened)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from eegcodec.encoding import EncodeOptions, _read
+from eegcodec.encoding import EncodeOptions, read_input
 from eegcodec.extras import require_extra
 from eegcodec.layers import choose_layers
 from eegcodec.live import Tell
@@ -79,7 +79,7 @@ def _open(source: Any, model: Model, coding: EncodeOptions, options: SendOptions
     if options.eeg or options.markers:
         raise InputError("Give either a file to replay or the names of LSL streams, not both.")
     if model.manifest.preprocessing is None or not is_recording(source):
-        return replay_trials(_read(source, coding, model), model, options.pace, options.speed)
+        return replay_trials(read_input(source, coding, model), model, options.pace, options.speed)
     if coding.unit or coding.subject or coding.split:
         raise InputError(f"{source} is a recording, to which --unit, --subject and --split do not apply.")
     return replay_recording(source, model, coding.events, options.speed, tell)

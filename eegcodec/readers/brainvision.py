@@ -21,7 +21,7 @@ def read_brainvision(path: Path) -> mne.io.BaseRaw:
     size = _SAMPLE_BYTES.get(header.get("BinaryFormat", "")) if header.get("DataFormat") == "BINARY" else None
     if size and data.stat().st_size % (size * len(raw.ch_names)):
         signs.append("it ends inside a sample")
-    markers = path.with_name(header.get("MarkerFile") or path.name)
+    markers = path.parent / header.get("MarkerFile", "")
     if markers.suffix.casefold() == ".vmrk" and markers.is_file():
         onsets = mne.read_annotations(markers, raw.info["sfreq"]).onset * raw.info["sfreq"]
         if late := int((onsets > raw.n_times + 1).sum()):  # some writers mark the end, one sample past it

@@ -145,7 +145,12 @@ def read_table(path: PathLike, one_of: Sequence[str], optional: Sequence[str] = 
 def read_labels(path: PathLike) -> tuple[str, ...]:
     """The distinct labels of a table with a `label` column, or of a list with one on each line."""
     text = read_text(path)
-    if _find_header(text, ("label",), ("label",)):
+    header = _find_header(text, ("label",), ("label",))
+    if Path(path).suffix.casefold() in (".csv", ".tsv"):
+        is_table = bool(header) or any(_has_columns(text, delimiter) for delimiter in DELIMITERS)
+    else:  # further down a plain list, `label` is one of the labels
+        is_table = header is not None and header[1] == next(split_rows(text, header[0]))[0]
+    if is_table:
         labels = read_table(path, ("label",)).text("label")
     else:
         labels = tuple(clean_text(_unescape(cells[0])) for _, cells in split_rows(text, "\0", Path(path)))
@@ -191,6 +196,10 @@ def split_rows(text: str, delimiter: str, path: Path | None = None) -> Iterator[
     except csv.Error as error:
         if path:
             raise InputError(f"{path}, line {line + 1}: a double quote is unmatched or misplaced ({error}).") from None
+
+
+def _has_columns(text: str, delimiter: str) -> bool:
+    return min((len(cells) for _, cells in split_rows(text, delimiter)), default=0) > 1
 
 
 def _find_header(text: str, one_of: Sequence[str], wanted: Sequence[str]) -> tuple[str, int, list[str]] | None:

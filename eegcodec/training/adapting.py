@@ -57,6 +57,11 @@ def as_input_of(model: Model, dataset: Dataset) -> Dataset:
             f"Adapting needs trials of exactly the labels of model {model.id}, but {name} {side} {different[0]!r}.\n"
             "Train afresh, on the old and the new data together."
         )
+    if dataset.preprocessing and not manifest.preprocessing:
+        raise InputError(
+            f"Model {model.id} was trained on trials that were already cut, so it cannot be adapted to recordings.\n"
+            "Give trials cut like its training data, or train afresh."
+        )
     matched = match(dataset.trials, model)
     check_scale(dataset.trials, matched, model)
     data = np.concatenate(list(matched.batches()))

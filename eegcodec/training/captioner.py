@@ -2,7 +2,6 @@
 
 import json
 import math
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from tqdm import tqdm
 
 from eegcodec.captions import BOUNDARY, MAX_PIECE_LENGTH, MAX_TOKENS, SPACE
 from eegcodec.files import PathLike
+from eegcodec.readers.table import clean_text, read_text
 from eegcodec.text import embed
 from eegcodec.training.export import export
 from eegcodec.training.options import Options
@@ -35,12 +35,12 @@ _IGNORED = -100  # by cross_entropy
 
 
 def read_corpus(path: PathLike) -> list[str]:
-    """The captions of a UTF-8 text file, one a line."""
+    """The captions of a UTF-8 text file, one a line, spelled as those of a dataset are."""
     try:
-        lines = Path(path).read_text("utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot read the caption corpus {path} as UTF-8 text: {error}") from None
-    if not (captions := [line.strip() for line in lines if line.strip()]):
+        lines = read_text(path).splitlines()
+    except OSError as error:
+        raise InputError(f"Cannot read the caption corpus {path}: {error}") from None
+    if not (captions := list(filter(None, map(clean_text, lines)))):
         raise InputError(f"The caption corpus {path} is empty. It needs one caption a line.")
     return captions
 

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from eegcodec.clip import CLIP, CLIP_FOR_CAPTIONS, is_clip
 from eegcodec.files import PathLike
+from eegcodec.model import Model
 from eegcodec.text import DEFAULT_TEXT_MODEL
 from eidformat.errors import InputError
 
 PROFILES = ("compact", "paper")
+TOP_LEVELS = ("label", "caption")
 CAPTIONERS = ("retrieval", "generative")
 DEFAULT_BITS = (18.0, 48.0, 96.0)
 PAPER_EPOCHS, PAPER_LEARNING_RATE = 150, 1e-4
@@ -22,6 +24,8 @@ class Options:
     profile: str = "compact"
     seed: int = 0
     bits: tuple[float, ...] = ()  # the most that the OCL, ICL and SCL may each spend on a trial, before headers
+    level: str | None = None  # no layer above this one is trained
+    base: Model | None = None  # an earlier model to adapt
     text_model: str | None = None
     device: str = "cpu"
     progress: bool = False
@@ -38,6 +42,8 @@ class Options:
         object.__setattr__(self, "bits", (self.bits,) if isinstance(self.bits, int | float) else tuple(self.bits))
         if self.profile not in PROFILES:
             raise InputError(f"The profiles are {' and '.join(PROFILES)}; got {self.profile!r}.")
+        if self.level not in (None, *TOP_LEVELS):
+            raise InputError(f"Training can stop at the level {' or '.join(TOP_LEVELS)}; got {self.level!r}.")
         if self.captioner not in (None, *CAPTIONERS):
             raise InputError(f"The captioners are {' and '.join(CAPTIONERS)}; got {self.captioner!r}.")
         if len(self.bits) > 3 or not all(bits and 0.5 <= bits <= 1024 for bits in self.bits):
@@ -54,6 +60,7 @@ class Options:
     def _check_they_apply(self) -> None:
         only = {
             "--bits": ("compact", bool(self.bits)),
+            "--from": ("compact", self.base is not None),
             "--epochs": ("paper", self.epochs is not None),
             "--width": ("paper", self.width is not None),
             "--learning-rate": ("paper", self.learning_rate is not None),

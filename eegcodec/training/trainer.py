@@ -9,15 +9,17 @@ import torch
 
 from eegcodec.captions import GENERATIVE
 from eegcodec.dataset import Dataset
+from eegcodec.devices import choose_device
 from eegcodec.extras import require_extra
 from eegcodec.model import Model
 from eegcodec.notes import note
-from eegcodec.screen import Screen
 from eegcodec.text import public_name
+from eegcodec.training.adapting import as_input_of
 from eegcodec.training.captioner import captioner_members, read_corpus
 from eegcodec.training.fitted import Fitted, Targets
 from eegcodec.training.held_out import held_out_scores
 from eegcodec.training.options import Options
+from eegcodec.training.screening import screen_graph
 from eegcodec.training.targets import Members, Pictures, Texts, gallery_members
 from eegcodec.validation import block_warning, fingerprints, fold_numbers
 from eidformat.errors import InputError
@@ -29,14 +31,17 @@ MAX_SAMPLES = 8192
 
 
 def train_models(dataset: Dataset, variants: Sequence[Options]) -> Iterator[Model]:
-    """Yield a model for each of `variants`, which share a profile and text models, and what work they can."""
+    """Yield a model for each of `variants`, which share a profile, text models and base, and what work they can."""
     options = variants[0]
-    if len({(variant.profile, variant.label_space, variant.caption_space) for variant in variants}) > 1:
-        raise InputError("Models that are trained together must have the same profile and text models.")
+    if len({(variant.profile, variant.label_space, variant.caption_space, variant.base) for variant in variants}) > 1:
+        raise InputError("Models that are trained together must have the same profile, text models and base.")
     fit = _profile(options.profile)
-    _check_device(options.device)
+    if choose_device(options.device) == "mps":
+        raise InputError("Training runs on cpu, cuda or cuda:N; got 'mps'.")
     if dataset.splits and "test" in dataset.splits:
         dataset = dataset.select(np.array(dataset.splits) != "test")
+    if options.base:
+        dataset = as_input_of(options.base, dataset)
     _check(dataset)
     corpora = [_corpus(dataset, variant) for variant in variants]
     trials, folds = dataset.trials, fold_numbers(dataset)
@@ -47,16 +52,20 @@ def train_models(dataset: Dataset, variants: Sequence[Options]) -> Iterator[Mode
         Texts.of(dataset.captions, options.caption_space) if dataset.captions else None,
         Pictures.of(dataset),
     )
-    shared: Members = {**Screen.fit(trials.data).members(), "fingerprints": np.unique(fingerprints(trials.data))}
-    shared["labels/probe"] = targets.labels.vectors[0]
-    if targets.pictures:
-        shared |= gallery_members(dataset, targets.pictures, targets.labels, targets.captions)
+    seen = [fingerprints(trials.data), *([options.base.fingerprints] if options.base else [])]
+    shared: Members = {
+        "screen.onnx": screen_graph(trials.data),
+        "fingerprints": np.unique(np.concatenate(seen)),
+        "labels/probe": targets.labels.vectors[0],
+    }
+    drawn = targets.pictures if any(variant.level is None for variant in variants) else None
+    gallery = gallery_members(dataset, drawn, targets.labels, targets.captions) if drawn else {}
     fits = fit(dataset, targets, folds, variants)
     for variant, corpus in zip(variants, corpora, strict=True):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(variant.seed)
             fitted = next(fits)
-            if targets.captions and variant.generative:
+            if targets.captions and "icl" in fitted.layers and variant.generative:
                 torch.manual_seed(variant.seed)
                 fitted = _with_generator(fitted, targets.captions, corpus, variant)
         manifest = Manifest(
@@ -75,7 +84,7 @@ def train_models(dataset: Dataset, variants: Sequence[Options]) -> Iterator[Mode
             captioner=fitted.captioner,
             simulated=dataset.simulated,
         )
-        members = shared | fitted.members
+        members = shared | fitted.members | (gallery if "scl" in fitted.layers else {})
         selected = fitted.validation is not None
         truth = targets.labels.rows[fitted.validation if selected else folds >= 0]
         scores = held_out_scores(Model.build(manifest, members), fitted.held_out, truth, fitted.candidates)
@@ -104,14 +113,6 @@ def _with_generator(fitted: Fitted, captions: Texts, corpus: list[str], options:
     anchors = np.asarray(fitted.members["captions/anchors"])
     members = captioner_members(captions, corpus, None if anchors is captions.vectors else anchors, options)
     return replace(fitted, members=fitted.members | members, captioner=GENERATIVE)
-
-
-def _check_device(device: str) -> None:
-    if device.partition(":")[0] not in ("cpu", "cuda"):
-        raise InputError(f"The device must be cpu, cuda or cuda:N; got {device!r}.")
-    available = ["cpu", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
-    if device not in available and f"{device}:0" not in available:
-        raise InputError(f"There is no device {device} here; torch finds {', '.join(available)}.")
 
 
 def _check(dataset: Dataset) -> None:

@@ -42,7 +42,8 @@ model = cache(small_model)
 def eid(data):
     with suppress(EidError):
         file = parse(_resealed(bytearray(data)))
-        file_faults(file)
+        if Kind.WFL not in file.slices:
+            file_faults(file)
         with suppress(EidError):
             json.dumps(describe_file(file))
         with suppress(EidError):
@@ -112,6 +113,8 @@ def _signal(file, choice):
     if math.prod(size or 1 for size in described["shape"]) > MOST_VALUES:
         return
     salvage = choice % 3 == 0
+    if choice % 8 == 1:
+        file_faults(file)
     with np.errstate(all="ignore"):
         decode_signal(file, salvage=salvage, threads=1)
         if choice % 4 == 0:

@@ -10,6 +10,7 @@ from scipy.io import savemat
 from eegcodec.readers import is_recording
 from eegcodec.readers.markers import find_breaks, find_markers
 from eegcodec.readers.recording import read_recording, recording_notes
+from eegcodec.waveform.formats.mne_objects import read_file
 from eidformat.errors import InputError
 from readers import layouts
 
@@ -63,8 +64,8 @@ def test_edf_cut_short_gives_its_whole_records_and_says_so(tmp_path):
     assert (raw.n_times, recording_notes(raw)) == (800, ("The file is cut short: it holds 8 of its 10 data records.",))
 
 
-def test_events_of_a_paused_edf_stay_with_their_samples(tmp_path):
-    path = write_edf(tmp_path / "a.edf", annotations=[(2.5, "before"), (8.5, "after")])
+def write_paused_edf(path):
+    write_edf(path, annotations=[(2.5, "before"), (8.5, "after")])
     content = (
         path.read_bytes().replace(b"EDF+C", b"EDF+D").replace(b"+8.5\x14", b"+18.5\x14").replace(b"after", b"late")
     )
@@ -73,7 +74,12 @@ def test_events_of_a_paused_edf_stay_with_their_samples(tmp_path):
         at = content.index(b"\0\0", content.index(b"+1%d\x14\x14" % second))
         content = content[:at] + content[at + 1 :]
     path.write_bytes(content)
-    raw = read_recording(path)
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.edf", "A.EDF"])
+def test_events_of_a_paused_edf_stay_with_their_samples(tmp_path, name):
+    raw = read_recording(write_paused_edf(tmp_path / name))
     assert (events(raw), find_breaks(raw)) == ([(250, "before"), (850, "late")], [600])
 
 
@@ -168,3 +174,43 @@ def test_openbci_file_takes_its_rate_from_the_comments_and_breaks_from_the_count
     raw = read_recording(tmp_path / "a.txt")
     np.testing.assert_allclose(raw.get_data("eeg") * 1e6, DATA[:2])
     assert (raw.info["sfreq"], find_breaks(raw)) == (250, [700])
+
+
+def write_edf_with_trigger(path, label, rate):
+    """Codes 1, 2 and 7 at 1, 2 and 3 s. Scaled to 16 bits of their range, 1 and 2 are not stored exactly."""
+    edfio = pytest.importorskip("edfio")
+    codes = np.zeros(10 * rate)
+    for second, code in enumerate((1, 2, 7), 1):
+        codes[second * rate : second * rate + rate // 5] = code
+    eeg = edfio.EdfSignal(DATA[0], 100, label="Cz", physical_dimension="uV")
+    edfio.Edf([eeg, edfio.EdfSignal(codes, rate, label=label)]).write(path)
+    return path
+
+
+@pytest.mark.parametrize("label", ["Trigger", "Marker"])
+@pytest.mark.parametrize("rate", [25, 100, 200])
+def test_edf_trigger_channel_gives_its_codes_whatever_its_name_and_rate(tmp_path, label, rate):
+    raw = read_recording(write_edf_with_trigger(tmp_path / "a.edf", label, rate))
+    assert (raw.info["sfreq"], events(raw)) == (100, [(100, "1"), (200, "2"), (300, "7")])
+    assert not any("cut short" in note for note in recording_notes(raw))
+
+
+def test_samples_of_a_paused_edf_that_look_like_an_annotation_give_no_event(tmp_path):
+    content = bytearray(write_paused_edf(tmp_path / "a.edf").read_bytes())
+    content[1300:1308] = b"+3\x14ghi\x14\0"
+    (tmp_path / "a.edf").write_bytes(content)
+    assert events(read_recording(tmp_path / "a.edf")) == [(250, "before"), (850, "late")]
+
+
+def test_brainvision_marker_file_may_be_named_by_a_relative_path(tmp_path):
+    pytest.importorskip("pybv")
+    raw = mne.io.RawArray(DATA / 1e6, mne.create_info(3, 100, "eeg"), verbose="error")
+    raw.set_annotations(mne.Annotations([1.0], 0, ["face"])).export(tmp_path / "a.vhdr", verbose="error")
+    (tmp_path / "a.vhdr").write_bytes((tmp_path / "a.vhdr").read_bytes().replace(b"MarkerFile=", b"MarkerFile=./"))
+    assert events(read_recording(tmp_path / "a.vhdr")) == [(100, "face")]
+
+
+def test_epochs_are_stored_without_applying_a_projector_that_is_switched_off(tmp_path):
+    epochs = mne.EpochsArray(DATA[None] / 1e6, mne.create_info(3, 100, "eeg"), proj=False, verbose="error")
+    epochs.set_eeg_reference(projection=True, verbose="error").save(tmp_path / "a-epo.fif", fmt="double")
+    np.testing.assert_array_equal(read_file(tmp_path / "a-epo.fif").get_data()[0], DATA / 1e6)

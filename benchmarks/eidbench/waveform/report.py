@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from tabulate import tabulate
+
 from eidbench.waveform.measure import OURS
 
 if TYPE_CHECKING:
@@ -12,9 +14,8 @@ if TYPE_CHECKING:
 
 def aligned(rows: Sequence[Sequence[str]], left: int) -> str:
     """Columns of text, the first `left` flush left and the rest flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    formats = [f"{'<' if at < left else '>'}{width}" for at, width in enumerate(widths)]
-    return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in rows)
+    sides = ["left"] * left + ["right"] * (len(rows[0]) - left)
+    return tabulate(rows, "firstrow", colalign=sides, disable_numparse=True)
 
 
 def table(result: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Trains the `compact` profile: one front end, then three layers for each bit budget asked for."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 
@@ -32,9 +31,9 @@ _EVIDENCE_STEPS = 2  # times as many for the upper layers, where they have attri
 
 
 def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequence[Options]) -> Iterator[Fitted]:
-    """Yield a model's parts for each of `variants`, which differ only in seed and budget."""
+    """Yield a model's parts for each of `variants`, which differ only in seed, budget and level."""
     signals = Signals.of(dataset.trials.data, dataset.trials.sfreq)
-    tasks, base = candidate_tasks(targets), getattr(variants[0], "base", None)
+    tasks, base = candidate_tasks(targets), variants[0].base
     earlier = Earlier.of(base, dataset.trials, targets.labels.names) if base else None
     with _progress(variants[0], "Cross-validating", len(tasks) * (folds.max() + 1) + 1) as bar:
         candidates = [validate(signals, task, targets.labels.rows, folds, bar.update, earlier) for task in tasks]
@@ -54,15 +53,18 @@ def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequenc
     objectives = {"ocl": text_objective(anchors, targets.labels.rows)}
     if targets.captions:
         anchors, _ = targets.captions.whitened()
-        shared |= {"captions/anchors": anchors, "captions/texts.json": json.dumps(targets.captions.names).encode()}
         objectives["icl"] = text_objective(anchors, targets.captions.rows)
     if targets.pictures:
         objectives["scl"] = picture_objective(targets.pictures)
-    layers = {layer: list(objectives)[:depth] for depth, layer in enumerate(objectives)}
 
     for options in variants:
-        members, embeddings = _fit_layers(validated, objectives, options)
-        rule = caption_rule(embeddings["icl"], anchors, targets.captions, folds) if targets.captions else None
+        conveyed, rule = targets.up_to(options.level), None
+        wanted = ["ocl"] + ["icl"] * bool(conveyed.captions) + ["scl"] * bool(conveyed.pictures)
+        members, embeddings = _fit_layers(validated, {layer: objectives[layer] for layer in wanted}, options)
+        if conveyed.captions:
+            members |= conveyed.captions.caption_members(anchors)
+            rule = caption_rule(embeddings["icl"], anchors, conveyed.captions, folds)
+        layers = {layer: wanted[:depth] for depth, layer in enumerate(wanted)}
         details: dict[str, object] = {"views": validated.views + [EARLIER] * (validated.from_earlier is not None)}
         yield Fitted(shared | members, layers, rule, {"features": validated.features}, details)
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -68,7 +69,7 @@ def mixed_precision(device: torch.device) -> bool:
 def train_codec(codec: Codec, lesson: Lesson, schedule: Schedule, checkpoint: Checkpoint, show: bool) -> int:
     """Leave `codec` with the weights of its best epoch, and return that epoch, counted from 1."""
     quantiles = codec.bottleneck.quantiles
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [parameter for parameter in codec.parameters() if parameter is not quantiles]},
         {"params": [quantiles], "lr": _MEDIAN_LEARNING_RATE},
     ]

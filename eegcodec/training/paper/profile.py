@@ -39,7 +39,8 @@ def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequenc
     for options in variants:
         shared = replace(options, conditioning=True, captioner=None, caption_corpus=None)
         if shared != previous:
-            training, previous = _Training(dataset.trials.data, targets, validation, options), shared
+            conveyed = targets.up_to(options.level)
+            training, previous = _Training(dataset.trials.data, conveyed, validation, options), shared
         yield training.fitted(options.conditioning)
 
 

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,8 @@ def _reading(name: object, kind: str) -> Iterator[None]:
 def read_file(path: Path) -> Any:
     """A Raw, or Epochs with all their channels, or failing those a Dataset."""
     suffix = suffix_of(path)
-    read_epochs = {".fif": mne.read_epochs, ".fif.gz": mne.read_epochs, ".set": mne.read_epochs_eeglab}.get(suffix)
+    read_fif = partial(mne.read_epochs, proj=False)  # by default MNE would apply the projectors that are switched off
+    read_epochs = {".fif": read_fif, ".fif.gz": read_fif, ".set": mne.read_epochs_eeglab}.get(suffix)
     if read_epochs:
         with suppress(InputError), _reading(path, "epochs"):  # most are not, and a real fault is reported below
             return read_epochs(path)
