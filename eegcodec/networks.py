@@ -31,10 +31,7 @@ class Network:
         options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
         options.add_session_config_entry("session.disable_prepacking", str(int(len(graph) > _LARGE_GRAPH)))
         try:
-            # An environment variable would otherwise let the graph's own metadata replace these options.
-            self._session = ort.InferenceSession(
-                graph, options, ["CPUExecutionProvider"], enable_fallback=False, read_config_from_model=False
-            )
+            self._session = ort.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)
             self.inputs = [item.name for item in self._session.get_inputs()]
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise ModelError(f"The model's {name} graph cannot be loaded: {error!s:.300}") from None
