@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 
 import mne
@@ -15,6 +16,7 @@ from eegcodec.readers.raws import BREAK, add_note, channel_type
 from eidformat.errors import InputError
 
 _SCALED_BY_MNE = (b"uV", b"\xb5V", b"\x83\xcaV", b"mV", b"V")  # it takes any other unit for volts
+_ENTRY = re.compile(rb"([+-][\d.]+)(?:\x15([\d.]+))?\x14([^\0]*)")  # onset, duration and texts
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class _Signal:
     label: bytes
     unit: bytes
     samples: int  # in one record
+    scaled: bool  # whether its physical and digital ranges differ
 
     @property
     def is_annotations(self) -> bool:
@@ -37,7 +40,8 @@ def read_edf(path: Path) -> mne.io.BaseRaw:
     channels = [signal for signal in signals if not signal.is_annotations]
     # MNE resamples slower channels within each read, so they are right only if read in one piece.
     mixed = len({signal.samples for signal in channels}) > 1
-    raw = (mne.io.read_raw_bdf if bdf else mne.io.read_raw_edf)(path, preload=mixed, encoding="latin1")
+    read = mne.io.read_raw_bdf if bdf else mne.io.read_raw_edf
+    raw = read(path, stim_channel=_stim_channels(channels, bdf), preload=mixed, encoding="latin1")
     found = raw.annotations
     names = _as_utf8(found.description)
     raw.set_annotations(mne.Annotations(found.onset, found.duration, names, found.orig_time, found.ch_names))
@@ -48,7 +52,7 @@ def read_edf(path: Path) -> mne.io.BaseRaw:
         add_note(raw, f"The file is cut short: it holds {records} of its {stated} data records.")
     _correct_units(raw, channels)
     if _field(content, 192, 5).endswith(b"+D"):
-        _close_pauses(raw, path, _record_starts(content, signals, records, 3 if bdf else 2))
+        _close_pauses(raw, _entries(content, signals, records, 3 if bdf else 2))
     return raw
 
 
@@ -63,20 +67,37 @@ def _field(content: memoryview, start: int, size: int) -> bytes:
 
 def _signals(content: memoryview) -> list[_Signal]:
     count = int(_field(content, 252, 4))
-    return [
-        _Signal(
-            _field(content, 256 + 16 * at, 16),
-            _field(content, 256 + 96 * count + 8 * at, 8),
-            int(_field(content, 256 + 216 * count + 8 * at, 8)),
+    signals = []
+    for at in range(count):
+        unit, *limits, samples = (
+            _field(content, 256 + column * count + 8 * at, 8) for column in (96, 104, 112, 120, 128, 216)
         )
-        for at in range(count)
-    ]
+        signals.append(_Signal(_field(content, 256 + 16 * at, 16), unit, int(samples), limits[:2] != limits[2:]))
+    return signals
+
+
+def _stim_channels(channels: list[_Signal], bdf: bool) -> list[int]:
+    """The trigger channels for MNE to treat as such; the rest are read as plain signals, and typed by name later.
+
+    MNE holds the codes of a slower one, where resampling would ring. But it truncates a scaled code of 1.9999 to 1,
+    and if one is faster than every other channel it stretches the recording.
+    """
+    rates = sorted(signal.samples for signal in channels)[-2:]
+    chosen = []
+    for at, signal in enumerate(channels):
+        name = signal.label.decode("latin1").casefold()
+        exact = name in ("status", "trigger") and (bdf or not signal.scaled)
+        if channel_type(name) == "stim" and (signal.samples < rates[-1] or (exact and signal.samples == rates[0])):
+            chosen.append(at)
+    return chosen
 
 
 def _correct_units(raw: mne.io.BaseRaw, channels: list[_Signal]) -> None:
     assumed = []
     for name, kind, signal in zip(raw.ch_names, raw.get_channel_types(), channels, strict=True):
-        if signal.unit in _SCALED_BY_MNE or kind == "stim" or channel_type(name) == "stim":
+        if signal.unit == b"mV" and kind != "stim" and channel_type(name) == "stim":  # codes have no unit
+            raw.load_data().apply_function(partial(np.multiply, 1e3), picks=[name])
+        if signal.unit in _SCALED_BY_MNE or channel_type(name) == "stim":
             continue
         unit = known_unit(signal.unit.decode(errors="replace"))
         if not signal.unit and channel_type(name) != "misc":
@@ -90,26 +111,33 @@ def _correct_units(raw: mne.io.BaseRaw, channels: list[_Signal]) -> None:
         add_note(raw, f"No unit is stated for {listing(assumed, 3)}; µV is assumed.")
 
 
-def _record_starts(content: memoryview, signals: list[_Signal], records: int, width: int) -> np.ndarray:
-    """The time of each data record, which is the first entry of its annotations."""
-    sizes = [signal.samples * width for signal in signals]
-    first = 256 * (len(signals) + 1) + sum(sizes[: [signal.is_annotations for signal in signals].index(True)])
-    entries = (_field(content, first + record * sum(sizes), 40) for record in range(records))
-    return np.array([float(re.split(b"[\x14\x15]", entry)[0]) for entry in entries])
+def _entries(content: memoryview, signals: list[_Signal], records: int, width: int) -> list[list[tuple[bytes, ...]]]:
+    """The annotations of each data record, of which the first gives its time.
+
+    MNE's `raw.annotations` are cropped to the samples, and its `read_annotations` also searches the samples for text.
+    """
+    edges = [0, *accumulate(signal.samples * width for signal in signals)]
+    spans = [span for span, signal in zip(pairwise(edges), signals, strict=True) if signal.is_annotations]
+    starts = (256 * (len(signals) + 1) + record * edges[-1] for record in range(records))
+    return [[entry for a, b in spans for entry in _ENTRY.findall(content[at + a : at + b])] for at in starts]
 
 
-def _close_pauses(raw: mne.io.BaseRaw, path: Path, starts: np.ndarray) -> None:
+def _close_pauses(raw: mne.io.BaseRaw, entries: list[list[tuple[bytes, ...]]]) -> None:
     """MNE joins the records of a paused recording but leaves its events on the clock, away from their samples."""
+    starts = np.array([float(record[0][0]) for record in entries])
     seconds = raw.n_times / raw.info["sfreq"] / len(starts)
     pauses = np.flatnonzero(np.diff(starts) - seconds > 0.5 / raw.info["sfreq"]) + 1
     if not len(pauses):
         return
-    found = mne.read_annotations(path, encoding="latin1")  # unlike raw.annotations, not cropped to the samples
-    starts = starts - starts[0]
-    record = np.maximum(np.searchsorted(starts, found.onset, "right") - 1, 0)
-    within = found.onset - starts[record]
+    found = [
+        (float(onset), float(duration or 0), text.decode(errors="replace"))
+        for onset, duration, texts in chain.from_iterable(entries)
+        for text in filter(None, texts.split(b"\x14"))
+    ]
+    onsets, durations, names = (np.array([marker[part] for marker in found]) for part in range(3))
+    record = np.maximum(np.searchsorted(starts, onsets, "right") - 1, 0)
+    within = onsets - starts[record]
     kept = within < seconds
-    names = _as_utf8(found.description[kept])
-    raw.set_annotations(mne.Annotations((record * seconds + within)[kept], found.duration[kept], names))
+    raw.set_annotations(mne.Annotations((record * seconds + within)[kept], durations[kept], names[kept].tolist()))
     raw.annotations.append(pauses * seconds, 0.0, BREAK)
     add_note(raw, f"The recording was paused {len(pauses)} times; {(~kept).sum()} markers fall in the pauses.")

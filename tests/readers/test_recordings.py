@@ -176,23 +176,23 @@ def test_openbci_file_takes_its_rate_from_the_comments_and_breaks_from_the_count
     assert (raw.info["sfreq"], find_breaks(raw)) == (250, [700])
 
 
-def write_edf_with_trigger(path, label, rate):
+def write_edf_with_trigger(path, label, rate, unit):
     """Codes 1, 2 and 7 at 1, 2 and 3 s. Scaled to 16 bits of their range, 1 and 2 are not stored exactly."""
     edfio = pytest.importorskip("edfio")
     codes = np.zeros(10 * rate)
     for second, code in enumerate((1, 2, 7), 1):
         codes[second * rate : second * rate + rate // 5] = code
     eeg = edfio.EdfSignal(DATA[0], 100, label="Cz", physical_dimension="uV")
-    edfio.Edf([eeg, edfio.EdfSignal(codes, rate, label=label)]).write(path)
+    edfio.Edf([eeg, edfio.EdfSignal(codes, rate, label=label, physical_dimension=unit)]).write(path)
     return path
 
 
 @pytest.mark.parametrize("label", ["Trigger", "Marker"])
-@pytest.mark.parametrize("rate", [25, 100, 200])
-def test_edf_trigger_channel_gives_its_codes_whatever_its_name_and_rate(tmp_path, label, rate):
-    raw = read_recording(write_edf_with_trigger(tmp_path / "a.edf", label, rate))
-    assert (raw.info["sfreq"], events(raw)) == (100, [(100, "1"), (200, "2"), (300, "7")])
-    assert not any("cut short" in note for note in recording_notes(raw))
+@pytest.mark.parametrize(("rate", "unit"), [(25, ""), (100, ""), (200, ""), (100, "uV"), (100, "mV")])
+def test_edf_trigger_channel_gives_its_codes_whatever_its_name_rate_and_unit(tmp_path, label, rate, unit):
+    raw = read_recording(write_edf_with_trigger(tmp_path / "a.edf", label, rate, unit))
+    assert (raw.n_times / raw.info["sfreq"], raw.get_channel_types()) == (10, ["eeg", "stim"])
+    assert [(each.onset, each.name) for each in find_markers(raw, None)[0].events] == [(1, "1"), (2, "2"), (3, "7")]
 
 
 def test_samples_of_a_paused_edf_that_look_like_an_annotation_give_no_event(tmp_path):
