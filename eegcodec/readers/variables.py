@@ -34,9 +34,7 @@ def unlabelled(trials: Trials) -> Dataset:
 
 def to_array(value: Any, name: str) -> np.ndarray:
     """An array from an array, a torch tensor, or lists of either."""
-    if type(value) is np.ndarray:  # before the next line, whose `np.ma` is slow to import
-        return value
-    if isinstance(value, np.ma.MaskedArray):
+    if hasattr(value, "mask") and isinstance(value, np.ma.MaskedArray):  # `np.ma` is slow to import
         return np.ma.filled(value.astype(float), np.nan) if np.ma.is_masked(value) else value.data
     if hasattr(value, "detach"):
         value = value.detach().cpu()

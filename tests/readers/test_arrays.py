@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import subprocess
+import sys
 
 import mne
 import numpy as np
@@ -154,3 +156,12 @@ def test_epochs_give_microvolts_labels_and_only_eeg(tmp_path, form):
     np.testing.assert_allclose(trials.data, DATA[:, :2], atol=1e-5)
     assert (trials.unit, trials.channels, trials.tmin) == ("uV", ("Fz", "Cz"), pytest.approx(-0.05))
     assert read_dataset(source).labels == ("house", "face", "house", "face")
+
+
+def test_reading_a_plain_array_does_not_import_masked_arrays(tmp_path):
+    np.save(tmp_path / "a.npy", DATA)
+    script = (
+        "import sys; from eegcodec.readers import read_trials; before = 'numpy.ma' in sys.modules; "
+        "read_trials(sys.argv[1]); assert ('numpy.ma' in sys.modules) == before"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "a.npy"], check=True)
