@@ -10,10 +10,10 @@ import click
 def _labels(ctx: click.Context, param: click.Parameter, value: str | None) -> Sequence[str] | None:
     if value is None:
         return None
-    if "," in value and not (len(value) < 256 and Path(value).is_file()):
-        return [label.strip() for label in value.split(",") if label.strip()]
-    from eegcodec.readers.table import read_labels
+    from eegcodec.readers.table import clean_text, read_labels
 
+    if "," in value and not (len(value) < 256 and Path(value).is_file()):
+        return list(filter(None, map(clean_text, value.split(","))))
     return read_labels(value)
 
 

@@ -7,6 +7,7 @@ import sys
 import unicodedata
 from dataclasses import replace
 
+import click
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from eegcodec.readers import read_dataset, read_trials
 from eegcodec.readers.folder import read_folder, write_folder
 from eegcodec.readers.table import read_labels, read_table, write_table
+from eidcli.receiver_options import receiver_options
 from eidformat.errors import InputError
 from readers.layouts import write_picture
 
@@ -131,6 +133,35 @@ def test_any_text_survives_writing_and_reading(tmp_path_factory, cells):
 def test_label_list_may_be_lines_or_a_table(tmp_path, text):
     (tmp_path / "labels.txt").write_bytes(text.encode())
     assert read_labels(tmp_path / "labels.txt") == ("cat", "tench, a fish")
+
+
+def test_label_list_keeps_the_labels_above_one_that_is_called_label(tmp_path):
+    (tmp_path / "labels.txt").write_text("bottle\nlabel\ncat\n")
+    assert read_labels(tmp_path / "labels.txt") == ("bottle", "label", "cat")
+
+
+def test_table_without_a_label_column_is_not_taken_for_a_list_of_labels(tmp_path):
+    (tmp_path / "labels.csv").write_text("id,name\n1,cat\n2,dog\n")
+    with pytest.raises(InputError, match="needs a header row with a column named label; it begins with 'id,name'"):
+        read_labels(tmp_path / "labels.csv")
+    (tmp_path / "labels.csv").write_text('"tench, a fish"\ncat\n')
+    assert read_labels(tmp_path / "labels.csv") == ("tench, a fish", "cat")
+
+
+def test_labels_typed_with_commas_are_spelled_as_those_of_a_file():
+    command = click.command()(receiver_options(lambda labels, **_: labels))
+    assert command(["--labels", "cafe\u0301, red\xa0 fox,"], standalone_mode=False) == ["café", "red fox"]
+
+
+def test_caption_corpus_is_spelled_as_the_captions_of_a_dataset(tmp_path):
+    pytest.importorskip("torch")
+    from eegcodec.training.captioner import read_corpus
+
+    (tmp_path / "corpus.txt").write_text("Two\xa0trams  in\tZu\u0308rich\r\n\r\n", "utf-8-sig")
+    assert read_corpus(tmp_path / "corpus.txt") == ["Two trams in Zürich"]
+    (tmp_path / "corpus.txt").write_text("A cat", "utf-16-le")
+    with pytest.raises(InputError, match="not UTF-8"):
+        read_corpus(tmp_path / "corpus.txt")
 
 
 def test_subject_and_split_choose_rows(tmp_path):
