@@ -1,5 +1,6 @@
 """Captions pictures with BLIP, through transformers."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ _READ_SIDE = 1024  # more than BLIP looks at
 def caption_pictures(paths: Sequence[Path], name: str, device: str | None, progress: bool) -> list[str]:
     """Decode greedily, so that a picture always gets the same caption. `name` is a hub name or a folder."""
     device = choose_device(device)
+    # Otherwise transformers asks the hub to convert pickled weights, and loads them from an unreviewed pull request.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     with loading("captioning model", name, "--blip"):
         processor = BlipProcessor.from_pretrained(name, trust_remote_code=False)
         loaded: Any = BlipForConditionalGeneration.from_pretrained(name, use_safetensors=True, output_loading_info=True)

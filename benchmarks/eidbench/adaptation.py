@@ -31,14 +31,14 @@ def measure(dataset: Dataset) -> dict[str, list[float]]:
         for rows, new in zip(scores.values(), (dataset, reversed_channels), strict=True):
             few = replace(new.select(np.flatnonzero(runs == test - 1)[:FEW]), runs=None)
             models = (earlier, eegcodec.train(few, level="label"), eegcodec.train(few, level="label", base=earlier))
-            rows.append([_accuracy(model, new.select(runs == test)) for model in models])
+            rows.append([100 * accuracy(model, new.select(runs == test)) for model in models])
     return {name: np.mean(rows, axis=0).tolist() for name, rows in scores.items()}
 
 
-def _accuracy(model: Model, test: Dataset) -> float:
+def accuracy(model: Model, test: Dataset) -> float:
     results = eegcodec.decode(eegcodec.encode(test.trials, model), model=model)
     right = [result.label == label for result, label in zip(results, test.labels, strict=True)]
-    return 100 * balanced_accuracy(numbered(test.labels)[1], np.array(right))
+    return balanced_accuracy(numbered(test.labels)[1], np.array(right))
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def compare(dataset: Dataset, settings: Settings, step: Callable[[str], object],
         name = f"--bits {bits:g}"
         rows.append(ours.label_row(study, OURS, name, coded) if coded else Row(OURS, name, None, note=obstacle or ""))
     reference_rows, bench = _references(study, by_seed, brief or settings.quick, refit=not brief)
-    rows += reference_rows + _baselines(study, obstacle)
+    rows += reference_rows + baseline_rows(study, obstacle)
     for peer in (peer for peer in CODECS if peer in settings.baselines):
         for each in (True, False):
             rows += rivals.sweep(study, peer, each, bench)
@@ -124,7 +124,7 @@ def _references(study: Study, by_seed: list[list[Model]], brief: bool, refit: bo
     return rows, rivals.Bench(clean, refitted if refit else [], study.accuracy(best), brief)
 
 
-def _baselines(study: Study, obstacle: str | None) -> list[Row]:
+def baseline_rows(study: Study, obstacle: str | None) -> list[Row]:
     settings, rows = study.settings, []
     for name in (name for name in NETWORKS if name in settings.baselines):
         rows.append(
@@ -133,9 +133,9 @@ def _baselines(study: Study, obstacle: str | None) -> list[Row]:
     if "paper" in settings.baselines:
         if obstacle or not has_extra("paper"):
             return [*rows, Row("paper profile", "label", None, note=obstacle or "needs the paper extra")]
-        scale: dict[str, Any] = {"epochs": settings.epochs, "width": settings.width}
+        scale: dict[str, Any] = {name: getattr(settings, name) for name in ("epochs", "width", "learning_rate")}
         options = replace(settings.options, profile="paper", bits=(), level="label", **scale)
         coded = ours.code(study, ours.train_turns(study, [options], "Training the paper profile")[0], "label")
-        note = ", ".join(f"{name} {value:g}" for name, value in scale.items() if value)
+        note = ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in scale.items() if value)
         rows.append(replace(ours.label_row(study, "paper profile", "label", [coded]), note=note))
     return rows

@@ -19,7 +19,8 @@ class Settings:
     split_by: str = "run"
     curve: bool = True
     epochs: int | None = None  # of the networks among the baselines
-    width: float | None = None  # of the paper profile as a baseline
+    width: float | None = None  # of those networks
+    learning_rate: float | None = None  # of the paper profile as a baseline
     options: Options = field(default_factory=Options)
 
     @property

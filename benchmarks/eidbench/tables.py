@@ -38,7 +38,7 @@ def headline(results: dict[str, Any]) -> list[str]:
 def tables(results: dict[str, Any]) -> list[Table]:
     made = [_labels(results), _layers(results)]
     if subjects := results["subjects"]:
-        rows = [[name, str(row["trials"]), _estimate(row, "balanced")] for name, row in subjects["rows"].items()]
+        rows = [[name, str(row["trials"]), estimate(row, "balanced")] for name, row in subjects["rows"].items()]
         rows.append(["mean ± deviation", "", f"{100 * subjects['mean']:.1f} ± {100 * subjects['deviation']:.1f}"])
         made.append(Table("Subjects (%)", ["Subject", "Trials", "Balanced"], rows))
     if captions := results.get("captions"):
@@ -72,8 +72,8 @@ def _labels(results: dict[str, Any]) -> Table:
             [
                 method,
                 f"{row['bits']:,.1f}" if row["bits"] else "",
-                _estimate(row, "balanced"),
-                _estimate(row, "difference", "+") if "difference" in row else "",
+                estimate(row, "balanced"),
+                estimate(row, "difference", "+") if "difference" in row else "",
                 f"{100 * row['top1']:.1f}",
                 f"{100 * row['top5']:.1f}",
                 "; ".join(filter(None, (calibration, row["note"]))),
@@ -118,6 +118,6 @@ def _speed(speed: dict[str, Any]) -> Table:
     return Table("Speed", ["", "Time", "Ratio", "Peak memory"], rows)
 
 
-def _estimate(row: dict[str, Any], key: str, sign: str = "") -> str:
+def estimate(row: dict[str, Any], key: str, sign: str = "") -> str:
     low, high = row[f"{key}_interval"]
     return f"{100 * row[key]:{sign}.1f} ({100 * low:{sign}.1f}, {100 * high:{sign}.1f})"

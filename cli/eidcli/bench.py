@@ -32,6 +32,7 @@ _READING = ("events", "preprocessing", "subject", "split")
 @click.option("--device", metavar="cpu|cuda", help="[default: cpu]")
 @click.option("--epochs", type=click.IntRange(1), help="For the paper profile and the published networks.")
 @click.option("--width", type=click.FloatRange(0, 1, min_open=True), help="Scales those down.")
+@click.option("--learning-rate", type=float, help="For the paper profile; a narrow one needs about 0.001.")
 @click.option("--paper-tables", is_flag=True, help="Make the paper's Tables I–IV for each subject; a rerun resumes.")
 @click.option("--generator", metavar="NAME|DIR", help="With --paper-tables: a diffusers model.")
 @click.option("--steps", type=click.IntRange(1, 999), help="With --paper-tables: diffusion steps.")
@@ -55,7 +56,7 @@ def bench(data: tuple[str, ...], output: str | None, force: bool, paper_tables: 
             "--generator and --steps apply only with --paper-tables, and --trials only without --data."
         )
     if training.setdefault("profile", "paper" if paper_tables else "compact") == "paper":
-        training |= {"epochs": options["epochs"], "width": options["width"]}
+        training |= {name: options[name] for name in ("epochs", "width", "learning_rate")}
 
     if paper_tables:
         from eidbench.paper_tables import run_tables

@@ -20,7 +20,7 @@ TRIAL_SUFFIXES = (".npy", ".npz", ".pt", ".pth")
 EITHER_SUFFIXES = (".fif", ".fif.gz", ".set", ".mat")  # only the content tells trials from a recording
 RECORDING_SUFFIXES = (
     *(".edf", ".bdf", ".gdf", ".vhdr", ".ahdr", ".vmrk", ".eeg", ".cnt", ".mff", ".raw", ".egi"),
-    *(".cdt", ".nedf", ".nxe", ".lay", ".xdf", ".xdfz", ".xdf.gz", ".csv", ".tsv", ".txt"),
+    *(".nedf", ".nxe", ".lay", ".xdf", ".xdfz", ".xdf.gz", ".csv", ".tsv", ".txt"),
 )
 
 

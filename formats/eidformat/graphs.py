@@ -21,8 +21,9 @@ OPERATORS = frozenset(
     }
 )
 
-# The fields of onnx.proto that each message may have. Left out: functions, subgraphs, sparse and external tensors.
-_MODEL = {1, 2, 3, 4, 5, 6, 7, 8, 14}
+# The fields of onnx.proto that each message may have. Left out: functions, subgraphs, sparse and external tensors,
+# and the model's metadata, from which ONNX Runtime can take its session options.
+_MODEL = {1, 2, 3, 4, 5, 6, 7, 8}
 _GRAPH = {1, 2, 5, 10, 11, 12, 13, 16}
 _NODE = {1, 2, 3, 4, 5, 6, 7, 9}
 _ATTRIBUTE = {1, 2, 3, 4, 5, 7, 8, 13, 20}

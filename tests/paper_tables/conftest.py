@@ -1,6 +1,6 @@
 from urllib.error import URLError
 
-from images.conftest import generator, run  # noqa: F401
+from images.conftest import generator  # noqa: F401
 
 
 def empty_torch_cache(monkeypatch, home):

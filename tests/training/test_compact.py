@@ -8,17 +8,12 @@ import pytest
 import eegcodec
 from eegcodec.readers import read_dataset
 from eegcodec.readers.folder import write_folder
-from eegcodec.validation import balanced_accuracy, fingerprints, fold_numbers, numbered
+from eegcodec.validation import fingerprints, fold_numbers
+from eidbench.adaptation import accuracy
 from eidformat.errors import InputError
 from toy import toy
 
 pytest.importorskip("torch")
-
-
-def accuracy(model, dataset):
-    results = eegcodec.decode(eegcodec.encode(dataset.trials, model), model=model)
-    right = np.array([result.label == label for result, label in zip(results, dataset.labels, strict=True)])
-    return balanced_accuracy(numbered(dataset.labels)[1], right)
 
 
 @pytest.fixture(scope="module")

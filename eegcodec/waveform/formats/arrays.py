@@ -24,7 +24,7 @@ _MOST_CHANNELS = 1024  # a longer axis is taken for time
 
 
 def from_array(source: Any) -> Source:
-    if np.ma.is_masked(source):
+    if hasattr(source, "mask") and np.ma.is_masked(source):
         raise InputError("The array has masked values, and a mask is not stored. Fill them with NaN first.")
     with reading("the input", "an array"):
         array = np.asarray(source)
