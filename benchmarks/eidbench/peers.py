@@ -66,7 +66,9 @@ def round_trip(setting: Setting, data: np.ndarray, bound: float = 0.0, each: boo
     SZ3 and ZFP take float32 or float64; FLAC takes integers of up to 24 bits.
     """
     try:
-        return get_reusable_executor(max_workers=1).submit(_round_trip, setting, data, bound, each).result()
+        executor = get_reusable_executor(max_workers=1)
+        executor.submit(int).result()  # loky never notices if a restarted worker dies in its first job
+        return executor.submit(_round_trip, setting, data, bound, each).result()
     except (BrokenExecutor, RuntimeError, ValueError):
         return None
 

@@ -65,7 +65,7 @@ def test_a_model_is_not_scored_on_its_own_training_trials(run):
 
 
 def test_a_block_design_with_no_signal_is_flagged_and_its_false_accuracy_shown(run):
-    run("simulate", "blocks", "--trials", 200, "--design", "block", "--signal", 0)
+    run("simulate", "blocks", "--trials", 1000, "--design", "block", "--signal", 0)
     results, _ = bench(run, "--data", "blocks", "--model", "demo")
     assert row(results, "eidcodec")["balanced"] < 0.1
     claimed = re.search(r"Block design.*would claim ([\d.]+)%", results["warnings"][0])

@@ -77,9 +77,10 @@ def test_a_graph_cannot_claim_unbounded_memory(fresh):
             graph([], sparse_initializer=[helper.make_sparse_tensor(tensor("a", [1.0]), tensor("i", [0]), [9])]),
             "not allowed",
         ),
+        (graph([]) + b"\x72\x00", "not allowed"),
         (b"\x3a\x7f", "not valid ONNX"),
     ],
-    ids=["loop", "domain", "hollow tensor", "sparse tensor", "cut"],
+    ids=["loop", "domain", "hollow tensor", "sparse tensor", "session options", "cut"],
 )
 def test_a_graph_that_could_loop_or_grow_is_refused_before_it_is_loaded(serialised, cause):
     with pytest.raises(ModelError, match=cause):

@@ -26,6 +26,7 @@ from eegcodec.meaning import Interpreter
 from eegcodec.model import Model
 from eegcodec.preprocessing import Preprocessing
 from eegcodec.waveform import decode_signal, describe_signal, write_signal
+from eegcodec.waveform.stored import Stored
 from eidcli.lines import model_lines
 from eidformat.container import Kind, read_chunk, read_header
 from eidformat.errors import EidError
@@ -110,7 +111,8 @@ def _resealed(data):
 
 def _signal(file, choice):
     described = describe_signal(file)
-    if math.prod(size or 1 for size in described["shape"]) > MOST_VALUES:
+    tracks = Stored(file, strict=False).descriptor.tracks
+    if sum(math.prod(size or 1 for size in track.shape) for track in tracks) > MOST_VALUES:
         return
     salvage = choice % 3 == 0
     if choice % 8 == 1:

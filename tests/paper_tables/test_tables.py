@@ -134,7 +134,8 @@ def test_rerun_trains_and_draws_nothing_and_other_options_need_force(done, monke
 def test_unseen_concepts_are_scored_among_themselves_and_the_rest_says_why_not(tmp_path):
     layouts.things_eeg2(tmp_path / "source", subjects=1, pictures=6)
     import_things_eeg2(tmp_path / "source", tmp_path / "data", average=True)
-    text = run_tables(replace(read_dataset(tmp_path / "data"), simulated=True), OPTIONS, tmp_path / "out")
+    dataset = replace(read_dataset(tmp_path / "data"), simulated=True)
+    text = run_tables(dataset, replace(OPTIONS, captioner=None), tmp_path / "out")
     for words in ("average of 6 repetitions", "cannot name labels", "has no captions", "has no pictures"):
         assert words in text
     file, model = (next((tmp_path / "out").glob(f"*/*.{suffix}")) for suffix in ("eid", "eidm"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from eegcodec.training.compact.design import matrix_power
 
@@ -11,6 +11,7 @@ MAX_EVIDENCE = 12
 _WORTH = 2.0  # nats over all held-out trials that a further view must gain
 _WORTH_SHARE, _EVIDENCE_SHARE = 0.005, 0.08  # of the information so far, as each view slows the encoder
 _SIGNIFICANT = 3.0  # standard errors
+_FACTORS = [2 ** (step / 16) for step in sorted(range(-16, 17), key=abs)]
 
 
 def blend_weights(
@@ -46,7 +47,21 @@ def choose_views(
         if best - loss < max(_WORTH * (weights**2).sum(), _WORTH_SHARE * (ignorant - loss)):
             break
         chosen, best = mix, loss
-    return chosen
+    logits = np.sum([weight * scores[name] for name, weight in chosen.items()], axis=0)
+    sharpness = _sharpness(logits, groups, weights, log_prior)
+    return {name: sharpness * weight for name, weight in chosen.items()}
+
+
+def _sharpness(logits: np.ndarray, groups: np.ndarray, weights: np.ndarray, log_prior: np.ndarray) -> float:
+    """The factor nearest to 1 that brings the winner's mean probability within a standard error of the accuracy.
+
+    A few ruined trials dominate the loss, so the weights that minimise it are too timid on all the others.
+    """
+    count = 1 / (weights**2).sum()
+    accuracy = (count * weights @ ((logits + log_prior).argmax(axis=1) == groups) + 1) / (count + 2)
+    error = np.sqrt(accuracy * (1 - accuracy) / count)
+    confidences = np.array([weights @ softmax(factor * logits + log_prior, axis=1).max(axis=1) for factor in _FACTORS])
+    return float(_FACTORS[np.maximum(np.abs(confidences - accuracy), error).argmin()])
 
 
 def choose_evidence(scores: dict[str, np.ndarray], posterior: np.ndarray, attributes: np.ndarray) -> list[str]:
