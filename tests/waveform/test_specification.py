@@ -1,8 +1,9 @@
 import pytest
 
+from conformance.plain.container import read_file
+from conformance.plain.wfl_slice import decode_waveform
 from eegcodec.waveform import Fidelity, decode_signal, signal_file
 from eidformat.reader import parse
-from waveform.plain_tile import Decoder
 from waveform.signals import EXAMPLES, eeg, parts_of
 
 
@@ -10,10 +11,9 @@ from waveform.signals import EXAMPLES, eeg, parts_of
 def test_a_plain_decoder_written_from_the_specification_gives_the_same_bits(name):
     signal, fidelity, parts = EXAMPLES[name]
     data = signal_file(signal, Fidelity(**fidelity))
-    [(_, payload)] = parts_of(data)
-    plain = Decoder(payload)
-    assert parts <= plain.used
-    assert plain.samples == decode_signal(parse(data)).tobytes()
+    plain = decode_waveform(read_file(data))
+    assert parts <= plain.features
+    assert plain.tracks[0].to_bytes() == decode_signal(parse(data)).tobytes()
 
 
 def test_the_number_of_threads_changes_neither_the_file_nor_what_it_decodes_to():

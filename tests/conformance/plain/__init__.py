@@ -1,5 +1,5 @@
 """A plain decoder, laid out like SPEC.md with one file for each section.
 
 It uses the standard library only and shares no code with the product. It is written to be read beside the
-specification, and is slow: some thousands of samples a second.
+specification, not to be fast.
 """

@@ -119,5 +119,6 @@ def read_file(data: bytes) -> File:
             at = read_wfl_slice(file, at)
         elif len(file.semantic) == place:
             at = read_semantic_slice(file, name, at)
-    next_chunk(file, at)
+    if file.whole == file.listed:
+        next_chunk(file, at)
     return file

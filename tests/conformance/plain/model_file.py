@@ -49,7 +49,10 @@ def check_manifest(manifest: object) -> None:
     reject_if(manifest["unit"] not in ("V", "mV", "uV", "nV", None), "the unit")
     reject_if(manifest["channel_names"] is not None and len(manifest["channel_names"]) != channels, "channel names")
     reject_if(not 2 <= len(labels) <= 65536 or len(set(labels)) < len(labels), "the labels")
+    sfreq, tmin = manifest["sfreq"], manifest["tmin"]
+    reject_if((sfreq is not None and not 0 < sfreq < 1e9) or not abs(tmin or 0) < 1e9, "the rate or tmin")
     layers = manifest["layers"]
+    reject_if(("icl" in layers) != (manifest["captioner"] is not None), "the captioner")
     reject_if("ocl" not in layers, "no OCL")
     for layer, needs in layers.items():
         reject_if(needs not in NEEDS.get(layer, []) or not set(needs) <= set(layers), f"what {layer} needs")

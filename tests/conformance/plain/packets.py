@@ -13,7 +13,7 @@ TRIALS, TIMES, BEHIND = 2**12, 2**23, 2**16
 
 @dataclass
 class Packet:
-    """`trial` and `time` are None while it is unplaced, and `symbols` if the model cannot decode it."""
+    """`trial` and `time` are None while it is unplaced."""
 
     trial_low: int
     time_low: int
@@ -102,7 +102,8 @@ def decode_payloads(packet: Packet, model: Model) -> dict[str, Symbols] | None:
     symbols: dict[str, Symbols] = {}
     try:
         for layer, payload in packet.payloads.items():
-            needed = [symbols[name].latents if name in symbols else [None] for name in model.needs(layer)]
+            reject_if(not set(model.needs(layer)) <= set(symbols), "a needed layer is absent")
+            needed = [symbols[name].latents for name in model.needs(layer)]
             symbols[layer] = decode_payload(payload, model, layer, 1, needed)
     except RejectError:
         return None
@@ -120,12 +121,14 @@ def receive(stream: bytes, model: Model) -> list[Packet]:
             complete_backwards(unplaced, frame)
             known, unplaced = (frame.count - 1, frame.clock) if frame.count else None, []
             continue
+        frame.symbols = decode_payloads(frame, model)
+        if frame.symbols is None:
+            continue
         if frame.trial is None and known and not unplaced:
             complete_forwards(frame, *known)
         if frame.trial is None:
             unplaced.append(frame)
         else:
             known, unplaced = (frame.trial, frame.time), []
-        frame.symbols = decode_payloads(frame, model)
         packets.append(frame)
     return packets

@@ -53,6 +53,10 @@ UINT32, INT64, FLOAT32, FLOAT64 = Type(4, "I"), Type(8, "q"), Type(4, "f"), Type
 
 
 class Fields(Reader):
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self.features: set[str] = set()  # the roles, kinds and methods met, so that tests can tell what they cover
+
     def sized(self) -> bytes:
         return self.take(self.varint())
 

@@ -9,15 +9,21 @@ EDF, BRAINVISION = 5, 6
 
 def edf_signals(header: bytes) -> list[tuple[bool, int]]:
     """Give for each signal whether it holds annotations, and its number of samples in a record."""
+
+    def text(first: int, size: int) -> bytes:
+        return header[first : first + size].strip(b" \0")
+
     try:
-        n = int(header[252:256])
-        sizes = [int(header[256 + 216 * n + 8 * i :][:8]) for i in range(n)]
+        n = int(text(252, 4))
+        sizes = [int(text(256 + 216 * n + 8 * i, 8)) for i in range(n)]
     except ValueError as error:
         raise RejectError("not an EDF header") from error
-    labels = [header[256 + 16 * i :][:16].strip() for i in range(n)]
-    return [
-        (label in (b"EDF Annotations", b"BDF Annotations"), size) for label, size in zip(labels, sizes, strict=True)
-    ]
+    reject_if(n < 1 or len(header) < 256 * (n + 1) or min(sizes) < 0 or not any(sizes), "not an EDF header")
+    return [(text(256 + 16 * i, 16) in (b"EDF Annotations", b"BDF Annotations"), sizes[i]) for i in range(n)]
+
+
+def is_tail(track: Track) -> bool:
+    return track.name == "uint8" and len(track.shape) == 1
 
 
 def edf_signal_bytes(track: Track, width: int) -> bytes:
@@ -31,10 +37,13 @@ def edf_file(waveform: Waveform) -> bytes:
     reject_if(len(waveform.attachments) != 1, "no header")
     (header,) = waveform.attachments
     width = 3 if header[:1] == b"\xff" else 2
-    signals = [signal for signal in edf_signals(header) if signal[1]]
+    signals = edf_signals(header)
+    header = header[: 256 * (len(signals) + 1)]
+    signals = [signal for signal in signals if signal[1]]
     groups = list(dict.fromkeys(signals))
     *tracks, tail = waveform.tracks
-    reject_if(not groups or len(tracks) != len(groups) or tail.name != "uint8", "the tracks do not match the header")
+    reject_if(len(tracks) != len(groups) or not is_tail(tail), "the tracks do not match the header")
+    reject_if(any(track.transposed or track.big_endian for track in tracks), "a transposed or big-endian track")
     records = None
     data = {}
     for (annotations, size), track in zip(groups, tracks, strict=True):
@@ -58,6 +67,7 @@ def original_files(waveform: Waveform) -> list[bytes]:
         return [edf_file(waveform)]
     if waveform.origin == BRAINVISION:
         reject_if(len(waveform.attachments) not in (1, 2), "no header file")
+        reject_if(len(waveform.tracks) > 2 or not is_tail(waveform.tracks[-1]), "not the tracks of a data file")
         header, *markers = waveform.attachments
         return [header, b"".join(track.to_bytes() for track in waveform.tracks), *markers]
     return []

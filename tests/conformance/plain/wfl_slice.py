@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .container import File
 from .conventions import RejectError, reject_if
@@ -37,7 +37,7 @@ class Track:
     def __init__(self, fields: Fields) -> None:
         code = fields.bounded(0, 63)
         self.name, self.type, self.parts = TYPES[code & 15]
-        self.big_endian, self.transposed = bool(code & 16), bool(code & 32)
+        self.big_endian, self.transposed = bool(code & 16) and self.type.size > 1, bool(code & 32)
         self.shape = [fields.varint() for _ in range(fields.bounded(0, 32))]
         reject_if(math.prod(filter(None, self.shape)) > 2**48, "too many values")
         reject_if(self.transposed and len(self.shape) < 2, "transposed, with fewer than two axes")
@@ -83,6 +83,7 @@ class Waveform:
     tracks: list[Track]
     metadata: dict
     attachments: list[bytes]
+    features: set[str] = field(default_factory=set)
 
 
 def read_descriptor(fields: Fields) -> Waveform:
@@ -102,15 +103,17 @@ def read_descriptor(fields: Fields) -> Waveform:
 
 def decode_waveform(file: File, salvage: bool = False) -> Waveform:
     """Decode every tile. If `salvage`, make up those that are missing or rejected."""
-    described = [chunk for chunk in file.wfl if chunk.count in (DESCRIPTOR, BOTH)]
+    reject_if(not salvage and "wfl" not in file.whole, "the WFL slice is absent or not whole")
+    described = [chunk for chunk in file.wfl[:1] + file.wfl[-1:] if chunk.count in (DESCRIPTOR, BOTH)]
     reject_if(not described, "no descriptor")
     fields = Fields(described[0].payload)
     waveform = read_descriptor(fields)
     places = ((track, tile) for track in waveform.tracks for tile in track.tiles())
     tiles = list(itertools.islice(places, 1025 * len(file.wfl) + 1))
     reject_if(len(tiles) > 1025 * len(file.wfl), "too many tiles to make up")
-    if described[0].count == BOTH:
-        reject_if(len(tiles) != 1 or file.wfl[-1].index > 0, "count 3 in a slice of several tiles or chunks")
+    reject_if((described[0].count == BOTH) != (len(tiles) == 1), "the count does not suit the number of tiles")
+    if len(tiles) == 1:
+        reject_if(file.wfl[-1].index > 0, "too many chunks")
         payloads = {0: fields.take(fields.left)}
     else:
         fields.finish()
@@ -123,9 +126,12 @@ def decode_waveform(file: File, salvage: bool = False) -> Waveform:
             fields = Fields(payloads[k])
             columns = read_tile(fields, track.type, rows, width, len(samples))
             fields.finish()
+            waveform.features.update(fields.features)
         except RejectError:
             if not salvage:
                 raise
-            columns = width * [rows * [track.type.bits(math.nan) if track.type.is_float else 0]]
+            reject_if(track.type.size > 8, "the NaN of a 16-byte float is the writing platform's")
+            filler = track.type.bits(math.nan) if track.type.is_float else 0
+            columns = len(channels) * [rows * [filler], rows * [0]][: track.parts]
         track.put(columns, trials, channels, samples)
     return waveform

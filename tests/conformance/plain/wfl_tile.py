@@ -21,6 +21,7 @@ def read_tile(fields: Fields, type_: Type, rows: int, width: int, samples: int) 
         allowed = [True, *3 * [type_.size <= 8], type_ == FLOAT64, type_.is_float]
         reject_if(role > 5 or not allowed[role], f"role {role} is not allowed")
         columns = GROUPS[role](fields, type_, rows, roles.count(role), samples)
+        fields.features.add(GROUPS[role].__name__)
         if role >= 2:
             patch(fields, type_, columns)
         groups[role] = iter(columns)
@@ -66,6 +67,7 @@ def read_lattice(fields: Fields, width: int) -> tuple[list[float], list[float]]:
 def patch(fields: Fields, type_: Type, columns: Columns) -> None:
     rows = len(columns[0])
     if n := fields.bounded(0, rows * len(columns)):
+        fields.features.add("patches")
         place = -1
         for gap, value in zip(fields.array(n, UINT32), fields.array(n, type_), strict=True):
             place += 1 + gap
@@ -77,6 +79,7 @@ def exact(fields: Fields, type_: Type, rows: int, width: int, samples: int) -> C
     mapping = Fields(fields.blob(32 * width))
     kinds = mapping.runs(width, mapping.varint)
     reject_if(max(kinds) > (2 if type_.is_float else 1), "a kind that is not allowed")
+    fields.features.update(("plain", "corrected", "tailed")[kind] for kind in kinds)
     steps, offsets = read_lattice(mapping, width)
     levels = temporal_matrix(fields, rows, width, samples, whole=True)
     columns = [[type_.narrow(k * steps[c] + offsets[c]) for k in levels[c]] for c in range(width)]
@@ -113,6 +116,7 @@ def lossy(fields: Fields, type_: Type, rows: int, width: int, samples: int) -> C
 def correct(fields: Fields, matrix: list[list[float]]) -> None:
     rows = len(matrix[0])
     if n := fields.bounded(0, rows * len(matrix)):
+        fields.features.add("corrections")
         stream = Stream(fields.sized())
         place = -1
         for g, s in zip(stream.series(n), stream.series(n), strict=True):
@@ -122,6 +126,7 @@ def correct(fields: Fields, matrix: list[list[float]]) -> None:
 
 
 def temporal_matrix(fields: Fields, rows: int, width: int, samples: int, whole: bool) -> list[list]:
+    fields.features.add("whole" if whole else "temporal")
     order, lags = fields.bounded(0, 32), (fields.bounded(0, 16), fields.bounded(0, 16))
     stream = Stream(fields.sized())
     reflections, centres = stream.series(order), stream.series(width)
@@ -136,6 +141,7 @@ def temporal_matrix(fields: Fields, rows: int, width: int, samples: int, whole: 
 
 
 def spectral_matrix(fields: Fields, rows: int, width: int, samples: int) -> list[list[float]]:
+    fields.features.add("spectral")
     length = fields.bounded(1, min(8192, 2 * samples))
     reject_if(max(prime_factors(length), default=1) > 13, "a prime factor above 13")
     kept, step = fields.bounded(0, length), fields.real()
