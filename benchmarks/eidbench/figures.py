@@ -33,7 +33,7 @@ def rate_accuracy(results: dict[str, Any]) -> Figure:
     axes.plot(published["bits"], 100 * published["top1"], "*", color="#999", ms=10, label="the paper, on other data")
     axes.axhline(100 * data["chance"], color="#999", linestyle=":", label="chance")
     axes.set(xscale="log", xlabel="Bits a trial, headers included", ylabel="Balanced accuracy, % (95% interval)")
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.set_title(f"{data['source']}: {data['eeg']} EEG, {data['trials']:,} held-out trials", parse_math=False)
     axes.grid(alpha=0.2)
     figure.legend(loc="outside right center", frameon=False)

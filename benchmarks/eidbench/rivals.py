@@ -57,7 +57,7 @@ def bits_to_reach(points: list[tuple[float, float]], accuracy: float) -> float |
     """The least bits at which a curve of (bits, accuracy) reaches `accuracy`, interpolated; None if it never does."""
     below = None
     for bits, reached in sorted(points):
-        if reached >= accuracy:
+        if reached >= accuracy - 1e-9:  # equal counts can differ by rounding
             if below is None:
                 return bits
             return float(np.exp(np.interp(accuracy, [below[1], reached], np.log([below[0], bits]))))

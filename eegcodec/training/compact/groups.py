@@ -43,10 +43,14 @@ def _attributes(targets: Targets, groups: np.ndarray) -> np.ndarray:
     return _components(joined, joined.shape[1]) if joined.shape[1] else joined
 
 
-def _within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     sums = np.zeros((groups.max() + 1, values.shape[1]))
     np.add.at(sums, groups, values)
-    return values - (sums / np.bincount(groups)[:, None])[groups]
+    return sums / np.bincount(groups)[:, None]
+
+
+def _within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return values - group_means(values, groups)[groups]
 
 
 def _components(values: np.ndarray, most: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from eegcodec.training.adapting import EARLIER, Earlier
 from eegcodec.training.compact.beliefs import draw_features, expected
 from eegcodec.training.compact.bottleneck import SLACK, Decoder, Encoder, Lesson, settle_decoder, train_layer
 from eegcodec.training.compact.front import Front, Validated, validate
-from eegcodec.training.compact.groups import candidate_tasks
+from eegcodec.training.compact.groups import candidate_tasks, group_means
 from eegcodec.training.compact.objectives import Objective, caption_rule, picture_objective, text_objective
 from eegcodec.training.compact.priors import cost, fit_prior
 from eegcodec.training.compact.views import Signals
@@ -52,8 +52,9 @@ def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequenc
     shared |= {"labels/anchors": anchors, "labels/projection": projection}
     objectives = {"ocl": text_objective(anchors, targets.labels.rows)}
     if targets.captions:
-        anchors, _ = targets.captions.whitened()
-        objectives["icl"] = text_objective(anchors, targets.captions.rows)
+        own, _ = targets.captions.whitened()
+        objectives["icl"] = text_objective(own, targets.captions.rows)
+        anchors = np.hstack([own, group_means(anchors[targets.labels.rows], targets.captions.rows)], dtype=np.float32)
     if targets.pictures:
         objectives["scl"] = picture_objective(targets.pictures)
 
@@ -98,13 +99,14 @@ def _fit_layers(
             prior = _fit_within(encoder, decoder, lesson.features, needed, bits, rng)
             latents = encoder(features).round()
         settle_decoder(decoder, latents[examples], lesson, steps)
+        receiver = _WithLabel(decoder) if layer == "icl" else decoder
         with torch.no_grad():
-            embedding = decoder(latents, *decoded.values())
+            embedding = receiver(latents, *decoded.values())
         inputs = {"latent": (size,)} | {name: (part.shape[1],) for name, part in decoded.items()}
         members |= prior_members(layer, prior)
         members[f"{layer}/encoder.onnx"] = export(encoder, {"features": (features.shape[1],)})
         members[f"{layer}/decoder.onnx"] = export(
-            _Drawing(decoder, *objective.basis) if objective.basis else decoder, inputs
+            _Drawing(decoder, *objective.basis) if objective.basis else receiver, inputs
         )
         needed = np.hstack([needed, latents[examples].int().cpu().numpy()])
         decoded[layer] = embedding
@@ -128,6 +130,20 @@ def _fit_within(
         for parameter in (*encoder.direct.parameters(), *encoder.hidden[-1].parameters()):
             parameter.mul_(_COARSER)
         decoder.first.weight.div_(_COARSER)
+
+
+class _WithLabel(nn.Module):
+    """The ICL's embedding, then the OCL's, so that a caption also scores by how likely its label is.
+
+    Where no known caption fits in every word, the one chosen then errs in a detail and not in the object.
+    """
+
+    def __init__(self, decoder: Decoder) -> None:
+        super().__init__()
+        self.decoder = decoder
+
+    def forward(self, latent: torch.Tensor, ocl: torch.Tensor) -> torch.Tensor:
+        return torch.cat([self.decoder(latent, ocl), ocl], dim=1)
 
 
 class _Drawing(nn.Module):
