@@ -132,7 +132,7 @@ def read_descriptor(cursor: Cursor) -> Descriptor:
         blobs.append(cursor.blob(room))
         room -= len(blobs[-1])
     try:
-        metadata = json.loads(blobs[0]) if blobs and blobs[0] else {}
+        metadata = json.loads(blobs[0].decode()) if blobs and blobs[0] else {}
     except (ValueError, RecursionError):
         metadata = None
     if not isinstance(metadata, dict):

@@ -34,11 +34,11 @@ class Stored:
         self.salvage, self.threads = salvage, thread_count(threads)
         self.notes: list[str] = []
         self._lost: set[int] = set()
-        holders = [chunk for chunk in found.chunks[:1] + found.chunks[1:][-1:] if chunk.count & DESCRIPTOR]
-        holder = next((chunk for chunk in holders if chunk.intact), None)
+        ends = [chunk for chunk in found.chunks[:1] + found.chunks[1:][-1:] if chunk.count != TILE]
+        holder = next((chunk for chunk in ends if chunk.intact and chunk.count & ~TILE == DESCRIPTOR), None)
         if holder is None:
             raise FormatError(found.fault or "The WFL slice is damaged in its descriptor, without which none decodes.")
-        if fault := found.fault or next((_damaged(chunk) for chunk in holders if not chunk.intact), None):
+        if fault := found.fault or next((_damaged(chunk) for chunk in ends if not chunk.intact), None):
             if strict and not salvage:
                 raise FormatError(fault + _ADVICE)
             self.notes.append(fault)
@@ -47,13 +47,13 @@ class Stored:
         self.descriptor: Descriptor = read_descriptor(cursor)
         self._firsts = [0, *accumulate(track.count(track.whole) for track in self.descriptor.tracks)]
         alone = holder.count == DESCRIPTOR | TILE
-        if alone != (self._firsts[-1] == 1) or holder.count > DESCRIPTOR | TILE:
+        if alone != (self._firsts[-1] == 1):
             raise malformed("its descriptor and its chunks disagree")
         self._only_tile = cursor.rest() if alone else None
         cursor.finish()
         self._chunks = {0: holder} if alone else {c.index - 1: c for c in found.chunks if c.count == TILE and c.index}
         self._numbers = sorted(self._chunks)
-        if strict and not found.fault and len(found.chunks) > self._firsts[-1] + 2:
+        if strict and not found.fault and len(found.chunks) > (1 if alone else self._firsts[-1] + 2):
             raise malformed("it has more chunks than its descriptor has tiles")
 
     def check(self, number: int, window: Box, sparse: bool = False) -> None:

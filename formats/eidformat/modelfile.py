@@ -89,7 +89,7 @@ class ModelFile:
     def array(self, member: str, dtype: type, *shape: int | None) -> np.ndarray:
         """Read an array of this type and shape; None stands for any length but 0."""
         data = self.read(f"{member}.npy")
-        if header := _NPY_HEADER.match(data):
+        if header := _NPY_HEADER.fullmatch(data, 0, 10 + int.from_bytes(data[8:10], "little")):
             found = tuple(map(int, header[2].replace(b",", b" ").split()))
             item = np.dtype(header[1].decode())
             if (

@@ -70,6 +70,7 @@ def _faulty(manifest, prior):
         "with_257_members": _zip({"manifest.json": text} | prior | {f"{n:x}": b"" for n in range(253)}),
         "without_manifest": _zip(prior),
         "manifest_not_json": _zip({"manifest.json": text[:-1]} | prior),
+        "manifest_in_utf16": _zip({"manifest.json": text.decode().encode("utf-16")} | prior),
         "member_unlike_its_hash": _zip({"manifest.json": text} | prior | {"ocl/low.npy": _npy([0, 0])}),
         "member_missing": _zip({"manifest.json": text, "ocl/low.npy": prior["ocl/low.npy"]}),
         "of_newer_version": _model(manifest | {"version": 2}, prior),
@@ -83,6 +84,7 @@ def _faulty(manifest, prior):
         "low_past_limit": with_member("low", _npy([0, 32768 - 6])),
         "gate_of_wrong_shape": with_member("gate", _npy([[0], [0]])),
         "array_of_wrong_type": with_member("low", _npy([0, 0], "<f4")),
+        "array_with_wrong_header_length": with_member("low", flipped(prior["ocl/low.npy"], 8)),
         "array_with_bytes_left_over": with_member("low", prior["ocl/low.npy"] + bytes(4)),
     }
 
@@ -94,6 +96,9 @@ def _faulty_graphs(serialised):
     graph = onnx.load_from_string(serialised)
     onnx.external_data_helper.set_external_data(graph.graph.initializer[0], "weights.bin")
     yield "external_data", graph
+    graph = onnx.load_from_string(serialised)
+    onnx.helper.set_model_props(graph, {"ort_config": "{}"})
+    yield "metadata", graph
 
 
 def _model(manifest, members):

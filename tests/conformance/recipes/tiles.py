@@ -73,6 +73,8 @@ def vectors():
         yield Vector(f"faulty/wfl_{name}.eid", waveform_file([(3, payload)]), tracks=FORMAT_ERROR)
     zeros = varints(1, 1) + pack_array(np.zeros(1, "i2"))
     faulty = {name: [(3, payload + zeros)] for name, payload in _faulty_descriptors().items()}
+    faulty["count_3_and_another_chunk"] = [(3, descriptor() + zeros), (2, descriptor())]
+    faulty["metadata_in_utf16"] = [(3, descriptor(blobs=["{}".encode("utf-16")]) + zeros)]
     faulty["count_2_with_one_tile"] = [(2, descriptor()), (1, zeros)]
     faulty["descriptor_with_bytes_left_over"] = [(2, descriptor(tile=(1, 1, 2)) + b"\0"), (1, zeros), (1, zeros)]
     faulty["more_values_than_limit"] = [(2, descriptor(shape=(0, 2**24, 2**24 + 1), tile=(1, 1, 1)))]

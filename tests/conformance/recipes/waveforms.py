@@ -119,6 +119,8 @@ def _chunks():
     yield Vector("uncommon/wfl_with_other_bytes_between_chunks.eid", mixed, whole=["wfl"], tracks=whole)
     unknown_first = waveform_file([(0, b""), *parts[1:], parts[0]])
     yield Vector("uncommon/wfl_described_only_by_second_descriptor.eid", unknown_first, tracks=whole)
+    reserved_first = waveform_file([(6, b""), *parts[1:], parts[0]])
+    yield Vector("uncommon/wfl_first_chunk_of_count_6.eid", reserved_first, tracks=whole)
 
     yield faulty("bad_checksum_in_tile", [*plain[:2], flipped(plain[2], 40), plain[3]], middle)
     yield faulty("damaged_length_of_tile", [*plain[:2], flipped(plain[2], 5), plain[3]], middle)
