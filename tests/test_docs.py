@@ -29,9 +29,10 @@ def test_commands_in_the_manual_run(page, tmp_path):
     check(["bash", "-e", "-o", "pipefail", "-c", blocks(page, "sh")], tmp_path)
 
 
-def test_python_in_the_manual_runs(tmp_path):
-    pytest.importorskip("torch")
-    check([sys.executable, "-c", blocks("docs/python.md", "python")], tmp_path)
+@pytest.mark.parametrize(("page", "needed"), [("docs/python.md", "torch"), ("docs/waveform.md", "dask")])
+def test_python_in_the_manual_runs(page, needed, tmp_path):
+    pytest.importorskip(needed)
+    check([sys.executable, "-c", blocks(page, "python")], tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

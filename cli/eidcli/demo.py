@@ -7,7 +7,7 @@ from eidcli.shared import force_option
 
 @click.command()
 @click.option("-o", "--output", default="eidcodec-demo", show_default=True, metavar="DIR")
-@click.option("--seed", type=click.IntRange(1), default=1, show_default=True, help="Chooses the trial.")
+@click.option("--seed", type=click.IntRange(1), default=2, show_default=True, help="Chooses the trial.")
 @force_option
 def demo(output: str, seed: int, force: bool) -> None:
     """Encode one simulated trial with the demo model, and decode each level."""
