@@ -81,3 +81,14 @@ def test_a_seed_repeats_the_simulation_and_another_gives_fresh_trials(tmp_path):
     assert a.trials.data.shape == (4, 128, 440)
     assert np.array_equal(a.trials.data, b.trials.data)
     assert a.captions == b.captions != c.captions
+
+
+def test_a_file_that_the_first_bundled_model_wrote_still_decodes():
+    data = bytes.fromhex(
+        "4549440107d6bb6c9f80000205be6987f5d649f22def8100020a5fb444c36461"
+        "4385c225048f1f7582000208e1fca018b042efa7386f37f9"
+    )
+    assert [(each.label, each.caption, each.image_source) for each in eegcodec.decode(data, "image")] == [
+        ("spider", "a small orange spider at the bottom left", "retrieved: spider-01651.png"),
+        ("drum", "a small blue drum at the top right", "retrieved: drum-00809.png"),
+    ]
