@@ -1,4 +1,4 @@
-"""The manual's examples run as written. Blocks marked `sh` and `python` are run; those marked `bash` are not."""
+"""The manual's examples run as written. Blocks marked `sh` and `python` are run; `bash` and `py` are not."""
 
 import os
 import re

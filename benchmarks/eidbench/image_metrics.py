@@ -14,8 +14,6 @@ import numpy as np
 from eegcodec.extras import require_extra
 from eegcodec.pretrained import cause_of
 
-METRICS = ("is", "lpips", "dists")
-
 _BATCH = 16
 _TIMEOUT = 10.0  # seconds of silence from a backbone's server
 

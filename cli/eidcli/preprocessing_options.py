@@ -1,11 +1,12 @@
 """The options with which `train` and `bench` cut recordings into trials."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
 from typing import Any
 
 import click
+
+from eidcli.option_groups import Command, gathered, stacked
 
 
 class Numbers(click.ParamType):
@@ -60,18 +61,18 @@ _preset_option = click.option(
 )
 
 
-def preprocessing_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def preprocessing_options(command: Command) -> Command:
     """Add the options. The command gets `events`, and `preprocessing`, which is None where none of them was given."""
 
     @wraps(command)
-    def with_preprocessing(*args: Any, preset: str | None, **kwargs: Any) -> Any:
+    def with_preprocessing(preset: str | None, given: dict[str, Any], **others: Any) -> Any:
         from eegcodec.preprocessing import PRESETS
 
-        given = {name: value for name in _SETTINGS if (value := kwargs.pop(name)) is not None}
         preprocessing = replace(PRESETS[preset or "erp"], **given) if given or preset else None
-        return command(*args, preprocessing=preprocessing, **kwargs)
+        return command(preprocessing=preprocessing, **others)
 
-    decorated: Callable[..., Any] = with_preprocessing
-    for name, (kind, metavar, text) in reversed(_SETTINGS.items()):
-        decorated = click.option(f"--{name}", type=kind, metavar=metavar, help=text)(decorated)
-    return events_option(_preset_option(decorated))
+    settings = {
+        name: click.option(f"--{name}", type=kind, metavar=metavar, help=text)
+        for name, (kind, metavar, text) in _SETTINGS.items()
+    }
+    return stacked(events_option, _preset_option, gathered("given", settings))(with_preprocessing)

@@ -1,10 +1,11 @@
 """The receiver's choices about labels, for `decode` and `receive`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import click
+
+from eidcli.option_groups import stacked
 
 
 def _labels(ctx: click.Context, param: click.Parameter, value: str | None) -> Sequence[str] | None:
@@ -17,16 +18,10 @@ def _labels(ctx: click.Context, param: click.Parameter, value: str | None) -> Se
     return read_labels(value)
 
 
-_OPTIONS = (
+# Named as the fields of `eegcodec.meaning.Interpreter`.
+receiver_options = stacked(
     click.option("--top", type=click.IntRange(1), default=1, metavar="K", help="Rank this many labels."),
     click.option("--labels", metavar="LIST|FILE", callback=_labels, help="Choose among these: cat,dog or one a line."),
     click.option("--text-model", metavar="NAME|DIR", help="Embeds labels that are new to the model."),
     click.option("--guess", is_flag=True, help="Answer even for trials that the encoder flagged as unknown."),
 )
-
-
-def receiver_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add options named as the fields of `eegcodec.meaning.Interpreter`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command

@@ -1,8 +1,7 @@
 """Options and streams that several commands share."""
 
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 import click
 
@@ -10,6 +9,7 @@ from eegcodec.decoding import open_eid
 from eegcodec.files import write_file
 from eegcodec.model import Model
 from eegcodec.store import DEMO, load_model
+from eidcli.option_groups import stacked
 from eidformat.reader import EidFile
 
 STREAM = "-"
@@ -18,12 +18,10 @@ model_option = click.option("--model", metavar="FILE|ID", help="A .eidm file, a 
 force_option = click.option("--force", is_flag=True, help="Replace the output if it exists.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 layers_option = click.option("--layers", metavar="LIST", help="The layers to keep, such as ocl,scl.")
-
-
-def selection_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    subject = click.option("--subject", help="Use only this subject's rows of a dataset folder.")
-    split = click.option("--split", help="Use only this split's rows of a dataset folder.")
-    return subject(split(command))
+selection_options = stacked(
+    click.option("--subject", help="Use only this subject's rows of a dataset folder."),
+    click.option("--split", help="Use only this split's rows of a dataset folder."),
+)
 
 
 def read_eid(path: str) -> EidFile:

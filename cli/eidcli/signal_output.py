@@ -1,14 +1,13 @@
 """The waveform's side of `eidcodec decode`."""
 
 import sys
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import click
 import numpy as np
 
 from eegcodec.notes import note
+from eidcli.option_groups import gathered
 from eidcli.shared import STREAM, tell
 from eidformat.container import Kind
 from eidformat.reader import EidFile
@@ -22,20 +21,7 @@ _OPTIONS = {
     "stop": click.option("--stop", type=float, help="Signal: up to there, in the same unit."),
     "salvage": click.option("--salvage", is_flag=True, default=None, help="Signal: keep all that damage has spared."),
 }
-
-
-def signal_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options. The command gets `signal`, a dict of those that were given."""
-
-    @wraps(command)
-    def with_signal(**options: Any) -> Any:
-        signal = {name: value for name in _OPTIONS if (value := options.pop(name)) is not None}
-        return command(signal=signal, **options)
-
-    decorated: Callable[..., Any] = with_signal
-    for option in reversed(_OPTIONS.values()):
-        decorated = option(decorated)
-    return decorated
+signal_options = gathered("signal", _OPTIONS)
 
 
 def save_signal(file: EidFile, output: str | None, force: bool, signal: dict[str, Any]) -> None:

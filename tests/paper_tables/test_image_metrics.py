@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 
 from eegcodec.extras import has_extra
-from eidbench.image_metrics import METRICS, ImageMetrics
+from eidbench.image_metrics import ImageMetrics
 from paper_tables.conftest import empty_torch_cache
 
 pytestmark = pytest.mark.skipif(not has_extra("metrics"), reason="needs the paper extra")
+
+METRICS = ("is", "lpips", "dists")
 
 
 @pytest.fixture
