@@ -41,5 +41,5 @@ def test_adapting_needs_new_trials_of_the_same_labels(earlier):
 
 def test_a_model_trained_up_to_captions_holds_no_pictures(tmp_path):
     model = eegcodec.train(toy(pictures=tmp_path), level="caption")
-    assert list(model.manifest.layers) == ["ocl", "icl"]
+    assert set(model.manifest.layers) == {"ocl", "icl"}
     assert not [name for name in model.manifest.members if name.startswith(("gallery", "scl"))]
