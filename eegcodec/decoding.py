@@ -61,6 +61,8 @@ def plan_decoding(file: EidFile, level: str | None, model: ModelLike | None) -> 
     )
     if fault := next((found.fault for found in file.slices.values() if found.fault), None):
         note(f"{fault} The slices before it are whole.")
+    if file.passed_over:
+        note(file.passed_over[0])
     if file.trailing:
         note(f"{file.trailing:,} bytes after the last slice are not part of the file, and were passed over.")
     found_model = model_for(file.header.model_id, model)

@@ -1,13 +1,12 @@
-"""What `info`, `verify` and `truncate` do. None of it needs a model."""
+"""Describes and checks a file or a model, for `info` and `verify`."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from eegcodec.layers import LEVELS, parse_layers
+from eegcodec.layers import LEVELS
 from eegcodec.model import Model
-from eidformat.container import VERSION, Header, Kind, pack_chunk
-from eidformat.errors import EidError, InputError
+from eidformat.container import VERSION, Kind
+from eidformat.errors import EidError
 from eidformat.reader import EidFile
 
 
@@ -50,10 +49,9 @@ def describe_model(model: Model) -> dict[str, Any]:
 
 def file_faults(file: EidFile) -> list[str]:
     """Check every chunk of a file, and say what is wrong with it."""
-    faults = [found.fault for found in file.slices.values() if found.fault]
+    faults = [found.fault for found in file.slices.values() if found.fault] + file.passed_over
     if Kind.WFL in file.slices:
-        damaged = (chunk for chunk in file.slices[Kind.WFL].chunks if not chunk.intact)
-        faults += [f"The WFL slice is damaged in the chunk at byte {chunk.offset}." for chunk in damaged]
+        faults += [chunk.damage for chunk in file.slices[Kind.WFL].chunks if not chunk.intact]
     if Kind.WFL in file.slices and not faults:
         from eegcodec.waveform import verify_signal
 
@@ -75,18 +73,3 @@ def model_faults(model: Model) -> list[str]:
         except EidError as error:
             faults.append(str(error))
     return faults
-
-
-def truncated(file: EidFile, level: str | None = None, layers: str | Sequence[str] | None = None) -> Iterator[bytes]:
-    """The pieces of a whole file that keeps the slices up to `level`, or just `layers`."""
-    if layers is not None:
-        kinds = parse_layers(layers)
-    elif level in LEVELS:
-        kinds = (*(kind for kind in file.slices if kind < LEVELS[level]), LEVELS[level])
-    else:
-        raise InputError(f"Give layers, or a level among {', '.join(LEVELS)}; got {level!r}.")
-    chunks = [*file.skippable, *(chunk for kind in kinds for chunk in file.whole(kind).chunks)]
-    header = Header(kinds, file.header.model_id)
-    yield header.packed
-    for chunk in chunks:
-        yield pack_chunk(header, chunk.kind, chunk.index, chunk.count, chunk.read(), chunk.last)

@@ -2,8 +2,8 @@
 
 import click
 
-from eegcodec.inspection import truncated
 from eegcodec.layers import LEVELS
+from eegcodec.truncation import truncated
 from eidcli.shared import force_option, layers_option, plural, read_eid, tell, write_output
 
 

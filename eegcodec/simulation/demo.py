@@ -7,12 +7,12 @@ import numpy as np
 from eegcodec.api import decode, encode
 from eegcodec.decoding import open_eid
 from eegcodec.files import PathLike, atomic_path
-from eegcodec.inspection import truncated
 from eegcodec.meaning import Decoded
 from eegcodec.pictures import picture_bytes
 from eegcodec.simulation.signals import simulate_runs
 from eegcodec.simulation.stimuli import random_stimuli
 from eegcodec.store import DEMO
+from eegcodec.truncation import truncated
 
 
 @dataclass(frozen=True)

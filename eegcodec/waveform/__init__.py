@@ -3,9 +3,10 @@
 Numba is imported when the first tile is coded, and MNE when a recording needs it.
 """
 
-from eegcodec.waveform.decoder import decode_signal, describe_signal, verify_signal, write_signal
+from eegcodec.waveform.decoder import decode_signal, describe_signal, verify_signal
 from eegcodec.waveform.encoder import encode_signal, signal_file
 from eegcodec.waveform.fidelity import EFFORTS, Fidelity
+from eegcodec.waveform.writer import write_signal
 
 __all__ = [
     "EFFORTS",

@@ -24,6 +24,8 @@ MAX_TILE_ROWS = 1 << 16
 MAX_TILE_VALUES = 1 << 21
 
 TYPES = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16", "b1", "f16", "c32")
+HAS_X87 = (np.dtype(np.longdouble).itemsize, np.finfo(np.longdouble).nmant) == (16, 63)
+_X87_TYPES = TYPES[-2:]  # other processors give these names to other bits
 _BIG_ENDIAN, _TRANSPOSED = 0x10, 0x20
 
 Box = tuple[range, range, range]  # trials, channels, samples
@@ -116,6 +118,8 @@ class Descriptor:
         fields = [pack_varint(self.origin), pack_varint(MODES.index(self.mode)), pack_real(self.bound)]
         fields += [pack_bytes(self.name.encode(errors="replace")), pack_varint(len(self.tracks))]
         for track in self.tracks:
+            if track.dtype.str[1:] in _X87_TYPES and not HAS_X87:
+                raise InputError(f"The format has no type for this platform's {track.dtype}. Convert it to 64 bits.")
             code = TYPES.index(track.dtype.str[1:]) | _BIG_ENDIAN * (track.dtype.str[0] == ">")
             fields += map(pack_varint, (code | _TRANSPOSED * track.transposed, len(track.shape), *track.shape))
             fields += map(pack_varint, track.tile)
@@ -142,10 +146,9 @@ def read_descriptor(cursor: Cursor) -> Descriptor:
 
 def _read_track(cursor: Cursor) -> Track:
     code = cursor.integer("a track's type", 0x3F)
-    try:
-        dtype = np.dtype((">" if code & _BIG_ENDIAN else "<") + TYPES[code & 0x0F])
-    except TypeError:
-        raise FormatError("The signal is of 16-byte floats, which NumPy lacks on this platform.") from None
+    if TYPES[code & 0x0F] in _X87_TYPES and not HAS_X87:
+        raise FormatError("The signal is of x86's 16-byte floats, which NumPy lacks on this platform.")
+    dtype = np.dtype((">" if code & _BIG_ENDIAN else "<") + TYPES[code & 0x0F])
     axes = cursor.integer("the number of axes", MAX_AXES, 2 if code & _TRANSPOSED else 0)
     shape = tuple(cursor.integer("the length of an axis", MAX_VALUES) for _ in range(axes))
     tile = tuple(cursor.integer("the side of a tile", MAX_TILE_ROWS, 1) for _ in range(3))

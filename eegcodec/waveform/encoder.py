@@ -87,16 +87,15 @@ def _jobs(feeds: list[Feed], fidelity: Fidelity) -> Iterator[Callable[[], bytes]
 
 
 def _encode_tile(feed: Feed, cube: np.ndarray, channels: slice, fidelity: Fidelity) -> bytes:
-    from eegcodec.waveform.tiles.roles import Tile, encode_tile, store_tile  # imports Numba
+    from eegcodec.waveform.tiles.roles import Tile  # imports Numba
+    from eegcodec.waveform.tiles.tile import encode_tile
 
     track = feed.track
     rows = np.ascontiguousarray(cube.swapaxes(1, 2), track.dtype.newbyteorder("=")).reshape(-1, cube.shape[1])
     values = rows.view(track.real_type)
-    if feed.opaque:
-        return store_tile(values)
     unit, gains = (
         np.broadcast_to(each, track.cube[1])[channels].repeat(track.parts) for each in (feed.unit, feed.gains)
     )
     with np.errstate(over="ignore"):
         bounds = np.minimum(fidelity.bound * unit, 2.0**900) / math.sqrt(track.parts)
-    return encode_tile(Tile(values, len(cube), fidelity, bounds, gains))
+    return encode_tile(Tile(values, len(cube), fidelity, bounds, gains), feed.opaque)

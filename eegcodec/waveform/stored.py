@@ -10,7 +10,7 @@ import numpy as np
 from eegcodec.waveform.descriptor import Box, Descriptor, Track, read_descriptor
 from eegcodec.waveform.fields import Cursor, malformed
 from eegcodec.waveform.streaming import in_order, release, thread_count
-from eidformat.container import Chunk, Kind
+from eidformat.container import Kind
 from eidformat.errors import FormatError
 from eidformat.reader import EidFile
 
@@ -38,7 +38,7 @@ class Stored:
         holder = next((chunk for chunk in ends if chunk.intact and chunk.count & ~TILE == DESCRIPTOR), None)
         if holder is None:
             raise FormatError(found.fault or "The WFL slice is damaged in its descriptor, without which none decodes.")
-        if fault := found.fault or next((_damaged(chunk) for chunk in ends if not chunk.intact), None):
+        if fault := found.fault or next((chunk.damage for chunk in ends if not chunk.intact), None):
             if strict and not salvage:
                 raise FormatError(fault + _ADVICE)
             self.notes.append(fault)
@@ -80,7 +80,7 @@ class Stored:
             yield _within(shared, window), cube[_within(shared, box)]
 
     def _tile(self, track: Track, tile: int, box: Box) -> tuple[int, Box, np.ndarray | None]:
-        from eegcodec.waveform.tiles.roles import read_tile  # imports Numba
+        from eegcodec.waveform.tiles.tile import read_tile  # imports Numba
 
         trials, channels, samples = map(len, box)
         chunk = self._chunks.get(tile)
@@ -89,13 +89,12 @@ class Stored:
                 raise FormatError(f"The WFL slice is cut or damaged: its chunk {tile + 1} is missing.")
             cursor = Cursor(chunk.read() if self._only_tile is None else self._only_tile)
             rows = read_tile(cursor, (trials * samples, channels * track.parts), trials, track.real_type)
-            cursor.finish()
         except FormatError as error:
             if self.salvage:
                 return tile, box, None
             raise FormatError(f"{error}{_ADVICE if self._only_tile is None else ''}") from None
         release(chunk.raw)
-        values = np.ascontiguousarray(rows).view(track.dtype.newbyteorder("="))
+        values = rows.view(track.dtype.newbyteorder("="))
         return tile, box, values.reshape(trials, samples, channels).swapaxes(1, 2)
 
     def _note_loss(self, number: int, tile: int, box: Box) -> None:
@@ -106,10 +105,6 @@ class Stored:
             parts = [f"{name} {side[0]} to {side[-1]}" for name, side, whole in sides if side != whole]
             where = ", ".join(parts or ["all"]) + (f" of track {number}" if len(self.descriptor.tracks) > 1 else "")
             self.notes.append(f"Lost, and filled with {'NaN' if track.dtype.kind in 'fc' else 0}: {where}.")
-
-
-def _damaged(chunk: Chunk) -> str:
-    return f"The WFL slice is damaged in the chunk at byte {chunk.offset}."
 
 
 def _within(parts: list[range], box: Box) -> tuple[slice, ...]:

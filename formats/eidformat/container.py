@@ -18,6 +18,7 @@ MAX_TRIALS = 1 << 24
 
 WFL_MARKER = b"WF"
 FIRST_SKIPPABLE = 8
+FIRST_DEPENDENT = 12  # skippable kinds from here up describe the slices, and go stale if one is dropped
 _KIND_BITS, _RESERVED_BITS, _LAST_BIT = 0x0F, 0x70, 0x80
 
 
@@ -83,10 +84,15 @@ class Chunk:
     def intact(self) -> bool:
         return zlib.crc32(self.raw[:-4], self.header_crc) == int.from_bytes(self.raw[-4:], "little")
 
+    @property
+    def damage(self) -> str:
+        """What to say where it is not intact."""
+        return f"The {Kind(self.kind).name} slice is damaged in the chunk at byte {self.offset}."
+
     def read(self) -> memoryview:
         """Return the payload, checked."""
         if not self.intact:
-            raise FormatError(f"The {Kind(self.kind).name} slice is damaged in the chunk at byte {self.offset}.")
+            raise FormatError(self.damage)
         return self.raw[self.payload_start : -4]
 
 
@@ -112,6 +118,8 @@ def read_header(data: memoryview) -> Header:
 
 def read_chunk(data: memoryview, offset: int, header: Header) -> Chunk | None:
     """Frame the chunk at `offset` without checking it; None where its fields run past the file or a limit."""
+    if offset >= len(data):
+        return None
     tag = data[offset]
     position = offset + 1 + (len(WFL_MARKER) if tag & _KIND_BITS == Kind.WFL else 0)
     try:

@@ -44,7 +44,9 @@ class EidFile:
     size: int
     slices: dict[Kind, Slice] = field(default_factory=dict)
     skippable: list[Chunk] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)  # a line for each damaged skippable chunk
     trailing: int = 0
+    checked_in_vain: int = 0  # bytes
 
     def whole(self, kind: Kind) -> Slice:
         """Return a slice, or raise the reason why it cannot be decoded."""
@@ -79,24 +81,32 @@ def parse(buffer: bytes | memoryview) -> EidFile:
 
 
 def _pass_skippable(data: memoryview, position: int, file: EidFile) -> int:
-    while position < len(data):
-        chunk = read_chunk(data, position, file.header)
-        if chunk is None or (chunk.kind < FIRST_SKIPPABLE and not chunk.reserved) or not chunk.intact:
-            break
-        if chunk.reserved:
+    while (chunk := read_chunk(data, position, file.header)) and (chunk.kind >= FIRST_SKIPPABLE or chunk.reserved):
+        if not _check(chunk, file):
+            following = None if chunk.reserved else read_chunk(data, chunk.end, file.header)
+            if following is None or not _check(following, file):
+                break
+            file.passed_over.append(f"Metadata, such as event times, is lost: it is damaged at byte {position}.")
+        elif chunk.reserved:
             raise FormatError(
                 f"The chunk at byte {position} has the reserved tag {chunk.tag:#04x}. It needs a newer eidcodec."
             )
-        file.skippable.append(chunk)
+        else:
+            file.skippable.append(chunk)
         position = chunk.end
     return position
+
+
+def _check(chunk: Chunk, file: EidFile) -> bool:
+    file.checked_in_vain += 0 if chunk.intact else len(chunk.raw)
+    return chunk.intact
 
 
 def _walk_semantic(data: memoryview, position: int, file: EidFile, kind: Kind) -> int:
     found = file.slices[kind]
     while not (found.chunks and found.chunks[-1].last):
         position = _pass_skippable(data, position, file)
-        chunk = read_chunk(data, position, file.header) if position < len(data) else None
+        chunk = read_chunk(data, position, file.header)
         if chunk is None or not chunk.intact or (chunk.kind, chunk.index) != (kind, len(found.chunks)):
             found.fault = _fault(kind, position, len(data))
             return position
@@ -113,18 +123,16 @@ def _walk_semantic(data: memoryview, position: int, file: EidFile, kind: Kind) -
 
 def _walk_waveform(data: memoryview, position: int, file: EidFile, found: Slice) -> int:
     """Collect WFL chunks in rising order, searching for the next marker after any damage."""
-    budget = _SEARCH_BUDGET * len(data)
     expected, start = 0, _pass_skippable(data, position, file)
     position = start
-    while budget > 0 and (match := _WFL_START.search(data, position)):
+    while file.checked_in_vain < _SEARCH_BUDGET * len(data) and (match := _WFL_START.search(data, position)):
         chunk = read_chunk(data, match.start(), file.header)
         position = match.start() + 1
         if chunk is None or chunk.index < expected:
             continue
         in_step = chunk.offset == start and chunk.index == expected
         framed = chunk.end == len(data) if chunk.last else _WFL_START.match(data, chunk.end)
-        if not (in_step and framed) and not chunk.intact:
-            budget -= len(chunk.raw)
+        if not (in_step and framed) and not _check(chunk, file):
             continue
         if chunk.index != expected:
             found.fault = found.fault or _fault(Kind.WFL, start, len(data))

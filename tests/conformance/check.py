@@ -7,6 +7,7 @@ import numpy as np
 
 from conformance.manifest import FORMAT_ERROR, ONLY_PLAIN, VECTORS, model_of, read_manifest, without
 from conformance.product_results import product_results
+from eegcodec.waveform.descriptor import HAS_X87
 
 _WIDE_TYPES = ("float128", "complex256")
 
@@ -17,7 +18,7 @@ def differences(name, entry, folder=VECTORS):
     ways = [{"piece": None}, {"piece": 1}] if name.endswith(".packets") else [{"threads": 1}]
     if "tracks" in expected:
         ways.append({"threads": 3})
-    if np.dtype(np.longdouble).itemsize != 16 and _has_wide_floats(expected):
+    if not HAS_X87 and _has_wide_floats(expected):
         expected = {"whole": ["wfl"], "tracks": FORMAT_ERROR, "salvaged": FORMAT_ERROR}
     for way in ways:
         found = product_results(name, (folder / name).read_bytes(), model_of(entry, folder), **way)

@@ -13,6 +13,9 @@ from conformance.plain.packets import Announcement, Packet, find_frames
 from conformance.plain.wfl_slice import TYPES
 from conformance.plain_results import plain_results
 from conformance.recipes import Vector
+from eegcodec.waveform import verify_signal
+from eidformat.errors import FormatError
+from eidformat.reader import parse
 
 MANIFEST = read_manifest()
 TESTS = Path(__file__).parents[1]
@@ -45,6 +48,16 @@ def test_vectors_hold_every_type_origin_mode_role_and_method():
         *("stored", "constant", "exact", "lossy", "widened", "levelled", "patches"),
         *("plain", "corrected", "tailed", "whole", "temporal", "spectral", "corrections"),
     }
+
+
+def test_only_one_faulty_waveform_relies_on_the_checksum_of_its_values():
+    found = []
+    for path in sorted(VECTORS.glob("faulty/wfl_*")):
+        try:
+            verify_signal(parse(path.read_bytes()))
+        except FormatError as error:
+            found += [path.stem] * ("other values than were encoded" in str(error))
+    assert found == ["wfl_values_unlike_their_checksum"]
 
 
 def test_example_frames_in_the_specification_are_what_it_says():

@@ -1,11 +1,14 @@
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import eegcodec
+from eegcodec.dataset import Trials
 from eegcodec.decoding import open_eid
 from eegcodec.inspection import file_faults
+from eegcodec.truncation import truncated
 from eidformat.container import Header, Kind, pack_chunk
 from eidformat.errors import EidError, FormatError
 from eidformat.reader import parse
@@ -71,6 +74,21 @@ def with_chunk(data, tag):
 def test_an_unknown_skippable_chunk_is_passed_over(sample):
     assert eegcodec.decode(with_chunk(sample, 13)) == eegcodec.decode(sample)
     assert file_faults(parse(with_chunk(sample, 13))) == []
+
+
+def test_truncating_keeps_only_the_metadata_that_cannot_go_stale(sample):
+    short = b"".join(truncated(parse(with_chunk(with_chunk(sample, 11), 12)), "label"))
+    assert [chunk.kind for chunk in parse(short).skippable] == [11]
+
+
+def test_damaged_event_times_cost_the_times_and_not_the_labels(fresh):
+    data = bytearray(eegcodec.encode(Trials(fresh[:3], onsets=np.arange(3.0)), "demo"))
+    right = [replace(result, time=None) for result in eegcodec.decode(bytes(data))]
+    data[parse(bytes(data)).skippable[0].end - 5] ^= 1
+    with pytest.warns(eegcodec.Note) as notes:
+        assert eegcodec.decode(data) == right
+    assert any("event times" in str(note.message) for note in notes)
+    assert "event times" in file_faults(parse(data))[0]
 
 
 @pytest.mark.parametrize("tag", [4, 7, 0x10, 0x48])

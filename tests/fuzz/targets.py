@@ -15,16 +15,18 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from unittest.mock import ANY, patch
 
 import numpy as np
 
 import eegcodec
 from eegcodec.decoding import plan_decoding
-from eegcodec.inspection import describe_file, describe_model, file_faults, truncated
+from eegcodec.inspection import describe_file, describe_model, file_faults
 from eegcodec.live.receiver import Receiver
 from eegcodec.meaning import Interpreter
 from eegcodec.model import Model
 from eegcodec.preprocessing import Preprocessing
+from eegcodec.truncation import truncated
 from eegcodec.waveform import decode_signal, describe_signal, write_signal
 from eegcodec.waveform.stored import Stored
 from eidcli.lines import model_lines
@@ -40,6 +42,7 @@ MOST_VALUES, MOST_TRIALS = 200_000, 40
 model = cache(small_model)
 
 
+@patch("eegcodec.waveform.tiles.tile.checksum", lambda values: ANY)
 def eid(data):
     with suppress(EidError):
         file = parse(_resealed(bytearray(data)))
@@ -103,7 +106,7 @@ def _resealed(data):
     view = memoryview(data)
     header = read_header(view)
     position = len(header.packed)
-    while position < len(data) and (chunk := read_chunk(view, position, header)):
+    while chunk := read_chunk(view, position, header):
         position = chunk.end
         view[position - 4 : position] = zlib.crc32(chunk.raw[:-4], header.crc).to_bytes(4, "little")
     return bytes(data)

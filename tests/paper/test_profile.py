@@ -14,11 +14,11 @@ from click.testing import CliRunner
 import eegcodec
 from eegcodec.dataset import Dataset, Trials
 from eegcodec.decoding import open_eid
-from eegcodec.inspection import truncated
 from eegcodec.readers import read_dataset
 from eegcodec.text import DEFAULT_TEXT_MODEL
 from eegcodec.training.options import Options
 from eegcodec.training.trainer import train_models
+from eegcodec.truncation import truncated
 from eidcli.main import main
 from eidformat.errors import InputError
 from paper.agreement import check_agreement, kept_codecs

@@ -1,8 +1,11 @@
+import ctypes
+import platform
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from eegcodec import Note
 from eegcodec.waveform import Fidelity, decode_signal, signal_file, verify_signal, write_signal
 from eegcodec.waveform.descriptor import Descriptor, Origin, Track
 from eegcodec.waveform.fields import pack_blob
@@ -29,13 +32,14 @@ def damaged(data, index, within):
 
 @pytest.mark.parametrize("within", [0, 1, 3, 4, 5, 6, 900, -1])
 def test_damage_anywhere_in_a_chunk_costs_only_that_chunk(data, within):
-    file, notes = damaged(data, 2, within), []
+    file = damaged(data, 2, within)
     with pytest.raises(FormatError, match=r"WFL slice .* --salvage"):
         decode_signal(file)
     expected = SIGNAL.copy()
     expected[:, 50_000:100_000] = np.nan
-    assert np.array_equal(decode_signal(file, salvage=True, notes=notes), expected, equal_nan=True)
-    assert notes[-1] == "Lost, and filled with NaN: samples 50000 to 99999."
+    with pytest.warns(Note) as notes:
+        assert np.array_equal(decode_signal(file, salvage=True), expected, equal_nan=True)
+    assert str(notes[-1].message) == "Lost, and filled with NaN: samples 50000 to 99999."
     assert np.array_equal(decode_signal(file, 100_000, 100_100), SIGNAL[:, 100_000:100_100])
 
 
@@ -60,20 +64,34 @@ def test_a_cut_file_gives_what_came_before_the_cut_and_a_failure_leaves_no_outpu
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_a_forged_tile_with_a_valid_checksum_decodes_to_its_shape_or_is_refused(name):
+def test_a_forged_tile_in_an_intact_chunk_gives_the_same_values_or_is_refused(name):
     signal, fidelity, _ = EXAMPLES[name]
     [(count, payload)] = parts_of(signal_file(signal, Fidelity(**fidelity)))
     start, rng, outcomes = len(Stored(file_of([(count, payload)])).descriptor.pack()), np.random.default_rng(0), set()
+    right = decode_signal(file_of([(count, payload)])).tobytes()
     for attempt in range(150):
         forged = bytearray(payload)
         at = rng.integers(start, min(start + 50, len(forged)) if attempt % 2 else len(forged))
         run = slice(at, at + rng.choice([1, 1, 200]))
         forged[run] = [rng.bytes(len(forged[run])), b"\xff" * len(forged[run]), bytes(len(forged[run]))][attempt % 3]
         try:
-            outcomes.add(decode_signal(file_of([(count, bytes(forged))])).shape)
+            outcomes.add(decode_signal(file_of([(count, bytes(forged))])).tobytes())
         except FormatError:
             outcomes.add("refused")
-    assert outcomes == {signal.shape, "refused"}
+    assert outcomes - {right} == {"refused"}
+
+
+@pytest.mark.skipif((platform.system(), platform.machine()) != ("Linux", "x86_64"), reason="sets an x86 rounding mode")
+def test_a_process_that_rounds_floats_otherwise_gets_an_error_and_not_wrong_samples():
+    signal, libm = eeg(16, 4000, dtype=np.int16), ctypes.CDLL("libm.so.6")
+    file = parse(signal_file(signal, Fidelity()))
+    assert np.array_equal(decode_signal(file), signal)
+    libm.fesetround(0x800)  # upwards
+    try:
+        with pytest.raises(FormatError, match="other values than were encoded"):
+            decode_signal(file, threads=1)
+    finally:
+        libm.fesetround(0)
 
 
 def test_a_forged_descriptor_is_decoded_or_refused_with_one_of_our_errors():

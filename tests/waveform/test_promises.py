@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from eegcodec.waveform import Fidelity
+from eegcodec.waveform.descriptor import HAS_X87
 from eidformat.errors import InputError
 from waveform.signals import eeg, round_trip
 
@@ -90,7 +91,7 @@ def test_an_rms_bound_is_nearly_used_up(bound, dtype):
     assert 0.97 * bound < error <= bound
 
 
-@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c16", np.longdouble])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c16", *["f16"] * HAS_X87])
 def test_every_bit_pattern_of_a_float_survives(dtype):
     signal = np.frombuffer(np.random.default_rng(0).bytes(32 * 600), dtype).reshape(3, -1)
     assert round_trip(signal).tobytes() == signal.tobytes()

@@ -6,7 +6,7 @@ from eegcodec.waveform.fidelity import Fidelity
 from eegcodec.waveform.fields import Cursor, pack_blob, pack_real, pack_runs, shorten
 from eegcodec.waveform.tiles import corrections, search, spectral, temporal
 from eegcodec.waveform.tiles.exact import find_lattices
-from eegcodec.waveform.tiles.samples import apply_patches, columns, finite_reals, pack_patches, to_type
+from eegcodec.waveform.tiles.samples import Coded, apply_patches, columns, finite_reals, patched, to_type
 
 _GLANCE = 256  # rows that decide whether to look for a lattice
 _LEAST_RMS = 0.35  # in levels; below it, coding them exactly is no larger
@@ -62,7 +62,7 @@ def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, m
 
 def encode(
     values: np.ndarray, trials: int, bounds: np.ndarray, units: np.ndarray, fidelity: Fidelity, slack: float
-) -> bytes:
+) -> Coded:
     """Code channels whose `units` are not 0. In RMS mode they may use `slack` times their own mean square bound."""
     reals = finite_reals(values)
     scaled = reals / units
@@ -82,7 +82,8 @@ def encode(
             return float(np.sqrt(np.einsum("ij,ij->", errors, errors) / allowed))
 
         best = search.at_mean_square(scaled, trials, fidelity.effort, slack**0.5 / 2, excess)
-    return pack_blob(pack_runs(units * best.scale, pack_real)) + best.packed + pack_patches(values, wrong)
+        restored = to_type(best.restored * (units * best.scale), values.dtype)
+    return patched(pack_blob(pack_runs(units * best.scale, pack_real)) + best.packed, restored, values, wrong)
 
 
 def read(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:

@@ -9,7 +9,7 @@ from eegcodec.waveform.fidelity import Fidelity
 from eegcodec.waveform.fields import Cursor, malformed, pack_array, pack_blob, pack_real, pack_runs
 from eegcodec.waveform.kernels.predictor import MAX_VALUE
 from eegcodec.waveform.tiles import exact, lossy
-from eegcodec.waveform.tiles.samples import apply_patches, bits, columns, finite_reals, pack_patches
+from eegcodec.waveform.tiles.samples import Coded, apply_patches, bits, columns, finite_reals, pack_patches, patched
 from eidformat.varint import pack_varint
 
 
@@ -36,37 +36,28 @@ class Tile:
         return replace(self, values=columns(self.values, chosen), bounds=self.bounds[chosen], gains=self.gains[chosen])
 
 
-def encode_tile(tile: Tile) -> bytes:
-    with np.errstate(all="ignore"):
-        coded = _encode(tile)
-    if len(coded) < tile.values.nbytes * 3 // 4 - 64:
-        return coded
-    return min(coded, store_tile(tile.values), key=len)
+def store_groups(values: np.ndarray) -> Coded:
+    return pack_runs(np.full(values.shape[1], Role.STORED), pack_varint) + pack_array(values.T), values
 
 
-def store_tile(values: np.ndarray) -> bytes:
-    return pack_runs(np.full(values.shape[1], Role.STORED), pack_varint) + pack_array(values.T)
-
-
-def read_tile(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:
+def read_groups(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:
     """Decode rows × channels of a native-endian type."""
     highest = Role.STORED if dtype.itemsize > 8 else Role.LEVELLED if dtype.kind == "f" else Role.LOSSY
     roles = cursor.runs(shape[1], lambda: cursor.integer("a channel's role", highest))
     values = np.empty(shape, dtype)
-    with np.errstate(all="ignore"):
-        for role in sorted(set(roles.tolist())):
-            chosen = roles == role
-            group = _read_group(cursor, Role(role), (shape[0], int(chosen.sum())), trials, dtype)
-            if group.shape == shape:
-                return group
-            values[:, chosen] = group
+    for role in sorted(set(roles.tolist())):
+        chosen = roles == role
+        group = _read_group(cursor, Role(role), (shape[0], int(chosen.sum())), trials, dtype)
+        if group.shape == shape:
+            return group
+        values[:, chosen] = group
     return values
 
 
-def _encode(tile: Tile) -> bytes:
+def encode_groups(tile: Tile) -> Coded:
     values, dtype = tile.values, tile.values.dtype
     if dtype.itemsize > 8:
-        return store_tile(values)
+        return store_groups(values)
     roles, peaks = _first_roles(values)
     units = steps = offsets = allowed = np.zeros(len(roles))
     if tile.bounds.any():
@@ -80,25 +71,29 @@ def _encode(tile: Tile) -> bytes:
     gains = _widening_gains(tile, roles == Role.EXACT)
     roles[gains != 0] = Role.WIDENED
 
-    parts = [pack_runs(roles, pack_varint)]
+    parts, restored = [pack_runs(roles, pack_varint)], values
     for role in sorted(set(roles.tolist())):
         chosen = roles == role
-        group = tile.select(chosen)
+        group, changed = tile.select(chosen), None
         if role in (Role.STORED, Role.CONSTANT):
-            parts.append(pack_array(group.values.T if role == Role.STORED else group.values[0]))
+            packed = pack_array(group.values.T if role == Role.STORED else group.values[0])
         elif role == Role.EXACT:
-            parts.append(exact.encode(group.values, tile.trials, tile.fidelity.effort))
+            packed = exact.encode(group.values, tile.trials, tile.fidelity.effort)
         elif role == Role.LOSSY:
             # Constant channels make no error, and leave their share of an RMS bound to the others.
             slack = 1 + np.count_nonzero(tile.bounds[(roles == Role.CONSTANT) & np.isfinite(values[0])]) / chosen.sum()
-            parts.append(lossy.encode(group.values, tile.trials, group.bounds, units[chosen], tile.fidelity, slack))
+            packed, changed = lossy.encode(group.values, tile.trials, group.bounds, units[chosen], tile.fidelity, slack)
         elif role == Role.WIDENED:
-            narrow = replace(group, values=_narrow(group.values, gains[chosen]), bounds=0 * group.bounds)
-            parts += [pack_blob(pack_runs(gains[chosen], pack_real)), _encode(narrow)]
-            parts.append(pack_patches(group.values, np.isnan(group.values)))
+            packed = _encode_widened(group, gains[chosen])
         else:
-            parts.append(_encode_levels(replace(group, bounds=allowed[chosen]), steps[chosen], offsets[chosen]))
-    return b"".join(parts)
+            packed, changed = _encode_levels(replace(group, bounds=allowed[chosen]), steps[chosen], offsets[chosen])
+        parts.append(packed)
+        if changed is not None and chosen.all():
+            restored = changed
+        elif changed is not None:
+            restored = restored.copy()
+            restored[:, chosen] = changed
+    return b"".join(parts), restored
 
 
 def _first_roles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -131,13 +126,13 @@ def _read_group(cursor: Cursor, role: Role, shape: tuple[int, int], trials: int,
     mapping = Cursor(cursor.blob(32 * shape[1]))
     if role == Role.LEVELLED:
         steps, offsets = exact.read_lattices(mapping, shape[1])
-        levels = read_tile(cursor, shape, trials, np.dtype(np.int64))
+        levels = read_groups(cursor, shape, trials, np.dtype(np.int64))
         return apply_patches(cursor, exact.from_levels(levels, steps, offsets, dtype))
     gains = mapping.runs(shape[1], mapping.real)
     mapping.finish()
     if dtype != np.float64 or not gains.all():
         raise malformed("only float64 can be widened, and by no gain of 0")
-    return apply_patches(cursor, read_tile(cursor, shape, trials, np.dtype(np.float32)) * gains)
+    return apply_patches(cursor, read_groups(cursor, shape, trials, np.dtype(np.float32)) * gains)
 
 
 def _narrow(values: np.ndarray, gains: np.ndarray) -> np.ndarray:
@@ -160,7 +155,14 @@ def _widening_gains(tile: Tile, eligible: np.ndarray) -> np.ndarray:
     return found
 
 
-def _encode_levels(tile: Tile, steps: np.ndarray, offsets: np.ndarray) -> bytes:
+def _encode_widened(tile: Tile, gains: np.ndarray) -> bytes:
+    packed, _ = encode_groups(replace(tile, values=_narrow(tile.values, gains), bounds=0 * tile.bounds))
+    return pack_blob(pack_runs(gains, pack_real)) + packed + pack_patches(tile.values, np.isnan(tile.values))
+
+
+def _encode_levels(tile: Tile, steps: np.ndarray, offsets: np.ndarray) -> Coded:
     levels = np.rint((finite_reals(tile.values) - offsets) / steps).astype(np.int64)
+    packed, levels = encode_groups(replace(tile, values=levels))
+    restored = exact.from_levels(levels, steps, offsets, tile.values.dtype)
     mapping = pack_blob(exact.pack_lattices(steps, offsets))
-    return mapping + _encode(replace(tile, values=levels)) + pack_patches(tile.values, ~np.isfinite(tile.values))
+    return patched(mapping + packed, restored, tile.values, ~np.isfinite(tile.values))

@@ -5,6 +5,8 @@ import numpy as np
 from eegcodec.waveform.fields import Cursor, malformed, pack_array
 from eidformat.varint import pack_varint
 
+Coded = tuple[bytes, np.ndarray]  # some bytes, and the values that they decode to
+
 
 def bits(values: np.ndarray) -> np.ndarray:
     """The same memory as signed integers, for comparing and adjusting values bit for bit."""
@@ -43,6 +45,12 @@ def pack_patches(values: np.ndarray, wrong: np.ndarray) -> bytes:
     places = np.flatnonzero(wrong.T)
     gaps = np.diff(places, prepend=-1) - 1
     return pack_varint(len(places)) + pack_array(gaps.astype(np.uint32)) + pack_array(values.T[wrong.T])
+
+
+def patched(packed: bytes, restored: np.ndarray, values: np.ndarray, wrong: np.ndarray) -> Coded:
+    """Follow a lossy coding with its patches. Overwrites `restored`."""
+    np.copyto(restored, values, where=wrong)
+    return packed + pack_patches(values, wrong), restored
 
 
 def apply_patches(cursor: Cursor, values: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ class Chunk:
     count: int
     payload: bytes
     end: int
+    checksum_holds: bool
 
     @property
     def kind(self) -> int:
@@ -53,7 +54,7 @@ def read_header(data: bytes) -> File:
     return File(data, data[: reader.at], [name for bit, name in enumerate(SLICES) if slices >> bit & 1], model_id)
 
 
-def intact_chunk(file: File, at: int) -> Chunk | None:
+def framed_chunk(file: File, at: int) -> Chunk | None:
     reader = Reader(file.data, at)
     try:
         tag = reader.byte()
@@ -62,21 +63,29 @@ def intact_chunk(file: File, at: int) -> Chunk | None:
         reject_if(length > 2**26, "too long")
         payload = reader.take(length)
         checksum = zlib.crc32(file.header + file.data[at : reader.at])
-        reject_if(int.from_bytes(reader.take(4), "little") != checksum, "wrong checksum")
+        stated = int.from_bytes(reader.take(4), "little")
     except RejectError:
         return None
-    return Chunk(tag, index, count, payload, reader.at)
+    return Chunk(tag, index, count, payload, reader.at, stated == checksum)
+
+
+def intact_chunk(file: File, at: int) -> Chunk | None:
+    chunk = framed_chunk(file, at)
+    return chunk if chunk and chunk.checksum_holds else None
 
 
 def next_chunk(file: File, at: int) -> tuple[Chunk | None, int]:
     """Pass over skippable chunks; give the intact chunk after them, if there is one, and where it starts."""
-    while chunk := intact_chunk(file, at):
-        reject_if(chunk.tag & 0x70 or 4 <= chunk.kind <= 7, "a reserved kind or bit")
-        if chunk.kind < 8:
+    while chunk := framed_chunk(file, at):
+        if chunk.checksum_holds:
+            reject_if(chunk.tag & 0x70 or 4 <= chunk.kind <= 7, "a reserved kind or bit")
+            if chunk.kind < 8:
+                return chunk, at
+            file.skippable.append(chunk)
+        elif chunk.tag & 0x70 or chunk.kind < 8 or not intact_chunk(file, chunk.end):
             break
-        file.skippable.append(chunk)
         at = chunk.end
-    return chunk, at
+    return None, at
 
 
 def read_semantic_slice(file: File, name: str, at: int) -> int:

@@ -130,7 +130,7 @@ def decode_waveform(file: File, salvage: bool = False) -> Waveform:
         except RejectError:
             if not salvage:
                 raise
-            reject_if(track.type.size > 8, "the NaN of a 16-byte float is the writing platform's")
+            reject_if(track.type.size > 8, "the padding of a 16-byte NaN is not specified")
             filler = track.type.bits(math.nan) if track.type.is_float else 0
             columns = len(channels) * [rows * [filler], rows * [0]][: track.parts]
         track.put(columns, trials, channels, samples)

@@ -4,6 +4,7 @@ A group is a list of columns, each a list of bit patterns. `samples` is the tile
 """
 
 import math
+import zlib
 
 from .conventions import reject_if
 from .wfl_conventions import FLOAT32, FLOAT64, FLOATS, INT64, UINT32, Fields, Type, clip
@@ -15,6 +16,13 @@ Columns = list[list[int]]
 
 
 def read_tile(fields: Fields, type_: Type, rows: int, width: int, samples: int) -> Columns:
+    columns = read_body(fields, type_, rows, width, samples)
+    values = b"".join(column[r].to_bytes(type_.size, "little") for r in range(rows) for column in columns)
+    reject_if(int.from_bytes(fields.take(4), "little") != zlib.crc32(values), "wrong checksum of the values")
+    return columns
+
+
+def read_body(fields: Fields, type_: Type, rows: int, width: int, samples: int) -> Columns:
     roles = fields.runs(width, fields.varint)
     groups = {}
     for role in sorted(set(roles)):
@@ -40,13 +48,13 @@ def constant(fields: Fields, type_: Type, rows: int, width: int, _samples: int) 
 def widened(fields: Fields, type_: Type, rows: int, width: int, samples: int) -> Columns:
     gains = read_reals(fields.blob(32 * width), width)
     reject_if(0 in gains, "a gain of 0")
-    inner = read_tile(fields, FLOAT32, rows, width, samples)
+    inner = read_body(fields, FLOAT32, rows, width, samples)
     return [[type_.bits(FLOAT32.number(bits) * gains[c]) for bits in inner[c]] for c in range(width)]
 
 
 def levelled(fields: Fields, type_: Type, rows: int, width: int, samples: int) -> Columns:
     steps, offsets = read_lattice(Fields(fields.blob(32 * width)), width)
-    inner = read_tile(fields, INT64, rows, width, samples)
+    inner = read_body(fields, INT64, rows, width, samples)
     return [[type_.narrow(float(INT64.number(k)) * steps[c] + offsets[c]) for k in inner[c]] for c in range(width)]
 
 

@@ -15,6 +15,7 @@ from eegcodec.dataset import Trials
 from eegcodec.waveform import Fidelity, signal_file
 from eegcodec.waveform.fields import pack_array
 from eegcodec.waveform.stored import Stored
+from eegcodec.waveform.tiles.tile import checksum
 from eidformat.reader import parse
 from waveform.signals import eeg, parts_of
 
@@ -69,7 +70,8 @@ def _edf_files():
 
     header = _edf({"Fz": 1, "Cz": 1}, 3, records=1)[: 256 * 3]
     parts = parts_of(_encoded({"a.bdf": header + bytes(7)}))
-    parts[1] = 1, b"\2\1" + pack_array(np.array([2**23, -(2**23) - 1], "i4"))  # two constant columns
+    values = np.array([2**23, -(2**23) - 1], "i4")
+    parts[1] = 1, b"\2\1" + pack_array(values) + checksum(values)  # two constant columns
     clipped = sha256(header + b"\xff\xff\x7f\0\0\x80\0")
     yield Vector("uncommon/wfl_bdf_clipped_to_24_bits.eid", waveform_file(parts), files=[clipped])
 

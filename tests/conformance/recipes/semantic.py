@@ -128,8 +128,11 @@ def _layouts(model):
     yield vector("uncommon/event_times_partial_and_replaced", replaced, times=[None, None, 5e6, 6e6])
     yield vector("faulty/event_times_too_few", [times(0, 1), *chunks], times=FORMAT_ERROR)
     yield vector("faulty/event_times_too_many", [times(0, 1, 2, 3), *chunks], times=FORMAT_ERROR)
-    damaged = _join(header, [*chunks[:2], flipped(others[3], -1), *chunks[2:]])
-    yield Vector("faulty/bad_checksum_in_skippable_chunk.eid", damaged, SMALL, whole=["ocl"])
+    yield vector("faulty/bad_checksum_in_skippable_chunk", [*chunks[:2], flipped(others[3], -1), *chunks[2:]])
+    spoiled = [flipped(times(0, 1, 2), 5), times(1, 5, 6), *chunks]
+    yield vector("faulty/bad_checksum_in_event_times", spoiled, times=[None, None, 5e6, 6e6])
+    damaged = _join(header, [*chunks[:2], flipped(others[3], 3), *chunks[2:]])
+    yield Vector("faulty/damaged_length_of_skippable_chunk.eid", damaged, SMALL, whole=["ocl"])
 
     header, payload, claims = Header((OCL,), model.id), pack(model, latents, OCL), _claims(latents, [OCL])
     fields = b"\x80" + 9 * b"\x80" + b"\x00" + b"\x84\x00" + pack_varint(len(payload))

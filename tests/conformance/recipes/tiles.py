@@ -6,9 +6,12 @@ import numpy as np
 
 from conformance.manifest import FORMAT_ERROR
 from conformance.recipes import Vector, tracks_of, waveform_file
-from eegcodec.waveform.fields import pack_array, pack_blob, pack_bytes, pack_real
+from eegcodec.waveform.descriptor import read_descriptor
+from eegcodec.waveform.fields import Cursor, pack_array, pack_blob, pack_bytes, pack_real
 from eegcodec.waveform.kernels import entropy
 from eegcodec.waveform.tiles import temporal
+from eegcodec.waveform.tiles.roles import read_groups
+from eegcodec.waveform.tiles.tile import checksum
 from eidformat.varint import pack_varint
 
 INT8, INT16, INT32, UINT64, FLOAT16, FLOAT32, FLOAT64 = 0, 2, 4, 7, 8, 9, 10
@@ -64,19 +67,33 @@ def predicted(residuals, reflections=(), lags=(0, 0)):
     return temporal.Temporal(lags, np.array(reflections, np.int64), centres, residuals, None).pack()
 
 
+def of_zeros(size):
+    """The checksum of a tile of that many zero bytes, which most faulty tiles give a decoder that misses the fault."""
+    return checksum(np.zeros(size, "u1"))
+
+
+def sealed(payload):
+    """Follow a descriptor and the groups of its one tile with the checksum of what they decode to."""
+    cursor = Cursor(payload)
+    (track,) = read_descriptor(cursor).tracks
+    trials, channels, samples = track.cube
+    with np.errstate(all="ignore"):
+        return payload + checksum(read_groups(cursor, (trials * samples, channels), trials, track.real_type))
+
+
 def vectors():
     for name, (payload, array) in _known().items():
-        yield Vector(f"uncommon/wfl_{name}.eid", waveform_file([(3, payload)]), tracks=tracks_of(array))
+        yield Vector(f"uncommon/wfl_{name}.eid", waveform_file([(3, sealed(payload))]), tracks=tracks_of(array))
     for name, (payload, feature) in (_arbitrary() | _edges()).items():
-        yield Vector(f"uncommon/wfl_{name}.eid", waveform_file([(3, payload)]), features={feature})
+        yield Vector(f"uncommon/wfl_{name}.eid", waveform_file([(3, sealed(payload))]), features={feature})
     for name, payload in _faulty_tiles().items():
         yield Vector(f"faulty/wfl_{name}.eid", waveform_file([(3, payload)]), tracks=FORMAT_ERROR)
-    zeros = varints(1, 1) + pack_array(np.zeros(1, "i2"))
+    zeros, two_zeros = (varints(1, 1) + pack_array(np.zeros(1, "i2")) + of_zeros(size) for size in (8, 4))
     faulty = {name: [(3, payload + zeros)] for name, payload in _faulty_descriptors().items()}
     faulty["count_3_and_another_chunk"] = [(3, descriptor() + zeros), (2, descriptor())]
     faulty["metadata_in_utf16"] = [(3, descriptor(blobs=["{}".encode("utf-16")]) + zeros)]
     faulty["count_2_with_one_tile"] = [(2, descriptor()), (1, zeros)]
-    faulty["descriptor_with_bytes_left_over"] = [(2, descriptor(tile=(1, 1, 2)) + b"\0"), (1, zeros), (1, zeros)]
+    faulty["descriptor_with_bytes_left_over"] = [(2, descriptor(tile=(1, 1, 2)) + b"\0"), *2 * [(1, two_zeros)]]
     faulty["more_values_than_limit"] = [(2, descriptor(shape=(0, 2**24, 2**24 + 1), tile=(1, 1, 1)))]
     for name, parts in faulty.items():
         yield Vector(f"faulty/wfl_{name}.eid", waveform_file(parts), tracks=FORMAT_ERROR, salvaged=FORMAT_ERROR)
@@ -173,6 +190,9 @@ def _faulty_tiles():
     def deflated(data):
         return varints(1, 0, 2 * len(data) + 1) + data
 
+    def widened(gain):
+        return varints(1, 4) + pack_blob(reals(1, gain)) + exact() + NO_PATCHES
+
     stream = zlib.compress(bytes(8), wbits=-15)
     outside = varints(1) + pack_array(np.array([4], "u4")) + pack_array(np.array([7], "i2"))
     tiles = {
@@ -181,8 +201,6 @@ def _faulty_tiles():
         "integers_tailed": exact(kind=2),
         "run_of_length_0": varints(0, 2) + exact(),
         "run_past_its_end": exact(2),
-        "tile_cut_short": exact()[:-1],
-        "tile_with_bytes_left_over": exact() + b"\0",
         "array_too_short": varints(1, 0) + pack_blob(bytes(6)),
         "deflate_invalid": deflated(b"\x07\0"),
         "deflate_past_its_limit": deflated(zlib.compress(bytes(9999), wbits=-15)),
@@ -200,10 +218,14 @@ def _faulty_tiles():
         "correction_with_gap_of_0": spectral(4, 0, corrections=varints(2) + series([1, 0], [0, 0])),
         "correction_outside_group": spectral(4, 0, corrections=varints(1) + series([5], [0])),
     }
-    return {name: descriptor() + tile for name, tile in tiles.items()} | {
-        "block_with_prime_factor_17": descriptor(shape=(1, 17)) + spectral(17, 0),
-        "gain_of_0": descriptor(FLOAT64) + varints(1, 4) + pack_blob(reals(1, 0)) + exact() + NO_PATCHES,
-        "float32_widened": descriptor(FLOAT32) + varints(1, 4) + pack_blob(reals(1, 1)) + exact() + NO_PATCHES,
+    whole = sealed(descriptor() + exact())
+    return {name: descriptor() + tile + of_zeros(8) for name, tile in tiles.items()} | {
+        "tile_cut_short": whole[:-1],
+        "tile_with_bytes_left_over": whole + b"\0",
+        "values_unlike_their_checksum": descriptor() + exact(offset=1) + of_zeros(8),
+        "block_with_prime_factor_17": descriptor(shape=(1, 17)) + spectral(17, 0) + of_zeros(34),
+        "gain_of_0": descriptor(FLOAT64) + widened(0) + of_zeros(32),
+        "float32_widened": descriptor(FLOAT32) + widened(1) + of_zeros(16),
     }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from conformance.manifest import FORMAT_ERROR
 from conformance.recipes import Vector, flipped, tracks_of, waveform_file
 from eegcodec.waveform import Fidelity, encoder, signal_file
+from eegcodec.waveform.descriptor import HAS_X87
 from eidformat.container import Header, Kind, pack_chunk, pack_slice
 from waveform.signals import EXAMPLES, eeg, parts_of
 
@@ -62,7 +63,7 @@ def _types():
     yield _lossless("int16_big_endian", eeg(3, 80).astype(">i2"))
     wide = np.zeros((2, 4, 16), np.uint8)  # 1.5 to 192 in x86's format, padded with zeros
     wide[..., 7], wide[..., 8], wide[..., 9] = 0xC0, np.arange(8).reshape(2, 4), 0x40
-    if np.dtype(np.longdouble).itemsize == 16:
+    if HAS_X87:
         yield _lossless("float128", wide.view("f16")[..., 0])
         yield _lossless("complex256", wide.reshape(2, 2, 32).view("c32")[..., 0])
     for name in ("float16", "float32", "float64"):

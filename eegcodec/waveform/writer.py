@@ -1,0 +1,86 @@
+"""From a WFL slice to a file."""
+
+from pathlib import Path
+
+import numpy as np
+
+from eegcodec.files import PathLike, atomic_path, check_free
+from eegcodec.readers.sources import suffix_of
+from eegcodec.waveform.decoder import FILE_FORMATS, array_window, as_recording, suffixes_for
+from eegcodec.waveform.descriptor import RECORDINGS, Origin
+from eegcodec.waveform.formats import arrays, brainvision, edf
+from eegcodec.waveform.stored import Stored
+from eegcodec.waveform.window import Window
+from eidformat.errors import InputError
+from eidformat.reader import EidFile
+
+_BLOCK_VALUES = 1 << 21
+
+
+def write_signal(
+    file: EidFile,
+    path: PathLike,
+    force: bool = False,
+    start: float | None = None,
+    stop: float | None = None,
+    salvage: bool = False,
+    threads: int | None = None,
+) -> list[str]:
+    """Decode to a file, in the format that its name gives, and return notes for the user."""
+    path, window = Path(path), Window(start, stop)
+    stored = Stored(file, window.whole, salvage, threads)
+    descriptor, suffix = stored.descriptor, suffix_of(path)
+    if suffix not in (suffixes := suffixes_for(descriptor)):
+        raise InputError(f"Cannot write this signal as {path.name}. End the name in {' or '.join(suffixes)}.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    with atomic_path(path, force) as scratch:
+        if suffix == ".npz":
+            arrays.write_npz(stored, window, scratch)
+        elif suffix == ".vhdr":
+            brainvision.write(stored, window, scratch, path.resolve().parent)
+        elif descriptor.origin == Origin.EDF and suffix == suffixes[0]:
+            edf.write(stored, window, scratch)
+        elif suffix == ".npy":
+            _write_npy(stored, window, scratch)
+        else:
+            _export(stored, window, scratch, suffix)
+        _move_companions(scratch, path.resolve().parent, force)
+    return stored.notes
+
+
+def _write_npy(stored: Stored, window: Window, path: Path) -> None:
+    if stored.descriptor.origin in (*RECORDINGS, Origin.EPOCHS):
+        stored.notes.append("The array is in volts, with channels before samples. It holds no names, rate or events.")
+    if stored.descriptor.origin not in FILE_FORMATS:
+        arrays.write_npy(stored, 0, *array_window(stored.descriptor, window), path)
+        return
+    with as_recording(stored, window, path.parent) as raw:
+        shape = len(raw.ch_names), int(raw.n_times)
+        output, block = arrays.npy_output(path, shape, np.dtype(np.float64)), _BLOCK_VALUES // shape[0] + 1
+        for at in range(0, shape[1], block):
+            with output.body() as body:
+                body.view(np.float64).reshape(shape)[:, at : at + block] = raw.get_data(start=at, stop=at + block)
+
+
+def _export(stored: Stored, window: Window, path: Path, suffix: str) -> None:
+    from eegcodec.waveform.formats import mne_objects
+
+    if stored.descriptor.origin not in RECORDINGS:
+        mne_objects.save_fif(mne_objects.make_epochs(stored, window), path)
+        return
+    with as_recording(stored, window, path.parent) as raw:
+        if suffix == ".fif":
+            mne_objects.save_fif(raw, path)
+        else:
+            stored.notes += mne_objects.save_edf(raw, path)
+
+
+def _move_companions(scratch: Path, folder: Path, force: bool) -> None:
+    """Move the files written beside the main one: BrainVision's other two, and the parts of a FIF past 2 GB."""
+    companions = [file for file in scratch.parent.iterdir() if file != scratch]
+    for file in companions:
+        check_free(folder / file.name, force)
+    for file in companions:
+        with atomic_path(folder / file.name, force) as place:
+            file.replace(place)
