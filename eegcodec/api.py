@@ -80,7 +80,7 @@ def decode(
 
         return decode_signal(file, **options)
     if options:
-        raise TypeError(f"decode() takes no {', '.join(options)} at the level {level or 'caption'!r}")
+        raise InputError(f"decode() takes no {', '.join(options)} at the level {level or 'caption'!r}")
     generating = diffusion | {"progress": progress} if renderer == "diffusion" else None
     choices = {"top": top, "guess": guess, "labels": labels, "text_model": text_model, "gallery": gallery}
     return list(decode_meaning(file, level, model, generating, **choices)[1])

@@ -48,14 +48,16 @@ class EncodeOptions:
 
     def __post_init__(self) -> None:
         if self.lossless + (self.max_error is not None) + (self.rms_error is not None) > 1:
-            raise InputError("Choose one of lossless, a maximum error and an RMS error.")
+            raise InputError("Choose one of --lossless, --max-error and --rms-error.")
         if self.unit is not None and self.unit not in UNITS:
             raise InputError(f"The unit must be one of {', '.join(UNITS)}; got {self.unit!r}.")
 
 
 def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
     waveform = options.lossless or options.max_error is not None or options.rms_error is not None
-    semantic = None
+    selecting, semantic = options.subject is not None or options.split is not None, None
+    if selecting and is_recording(source):
+        raise InputError("--subject and --split select rows of a dataset folder, and do not apply to a recording.")
     if model := named_model(options.model):
         kinds = choose_layers(model, options.level, options.layers)
         semantic = encode_semantic(model, read_input(source, options, model), kinds)
@@ -72,7 +74,7 @@ def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
     from eegcodec.waveform import Fidelity, encode_signal  # Numba is slow to import
 
     fidelity = Fidelity(options.max_error, options.rms_error, **({"effort": options.effort} if options.effort else {}))
-    if options.subject is not None or options.split is not None:
+    if selecting:
         source = read_input(source, options, None)
     notes: list[str] = []
     parts = encode_signal(source, fidelity, options.threads, notes)
@@ -90,6 +92,8 @@ def _try_demo(source: Any, options: EncodeOptions) -> tuple[Semantic | None, str
     try:
         trials = read_input(source, options, model)
     except InputError:  # not trials; if it is no array either, storing it will say why
+        if any(value is not None for value in (options.unit, options.events, options.subject, options.split)):
+            raise
         return None, "The input is not a stack of trials"
     try:
         semantic = encode_semantic(model, trials, kinds, check_unit=False)

@@ -1,5 +1,6 @@
-"""Saves decoded pictures."""
+"""Saves decoded trials as pictures, or as a table for spreadsheets."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from eegcodec.files import PathLike, atomic_path
 from eegcodec.meaning import Decoded
 from eegcodec.notes import note
 from eegcodec.pictures import picture_bytes
+from eegcodec.readers.table import save_table, write_table
 from eidformat.errors import InputError
 
 
@@ -42,3 +44,14 @@ def save_pictures(
             yield result
     if missing:
         note(f"{missing:,} of {trials:,} trials have no picture, being unknown or omitted. --guess draws unknown ones.")
+
+
+def write_csv(results: Iterable[Decoded], path: PathLike, force: bool, captions: bool) -> None:
+    """Write a row a trial to a file, or to stdout if `path` is "-". `unknown` holds the reason for a missing label."""
+    columns = ("trial", "time", "label", "confidence", *["caption"] * captions, "unknown")
+    rows = ([getattr(result, column) for column in columns] for result in results)
+    if path == "-":
+        write_table(sys.stdout, columns, rows)
+        return
+    with atomic_path(path, force) as scratch:
+        save_table(scratch, columns, rows)

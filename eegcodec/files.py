@@ -22,11 +22,12 @@ def map_file(path: PathLike) -> memoryview:
         return memoryview(file.read())
 
 
-def check_free(path: PathLike, force: bool, *inputs: PathLike) -> None:
+def check_free(path: PathLike, force: bool, *inputs: PathLike | None) -> None:
     """Refuse an output path that is taken, has no folder or is one of `inputs`. Call it before slow work, too."""
     path = Path(path)
-    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is also the input, which would be lost. Choose another name.")
+    present = (source for source in inputs if source and os.access(source, os.F_OK))
+    if path.exists() and any(map(path.samefile, present)):
+        raise InputError(f"{path} is also an input, which would be lost. Choose another name.")
     if not path.absolute().parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if not force and path.exists() and not (path.is_dir() and not any(path.iterdir())):

@@ -9,6 +9,7 @@ import numpy as np
 
 from eegcodec.dataset import UNITS, Trials
 from eegcodec.model import Model
+from eegcodec.readers.checks import find_channels
 from eegcodec.screen import amplitude
 from eidformat.errors import InputError
 
@@ -114,14 +115,7 @@ def _pick_channels(trials: Trials, model: Model) -> list[int] | None:
     wanted = model.manifest.channel_names
     if wanted is None or trials.channels is None or list(trials.channels) == wanted:
         return None
-    place = {name.casefold(): index for index, name in enumerate(trials.channels)}
-    if missing := [name for name in wanted if name.casefold() not in place]:
-        raise MismatchError(
-            f"{trials.name} lacks {len(missing)} of the {len(wanted)} channels that model {model.id} needs "
-            f"({_some(missing)}); it has {_some(list(trials.channels))}.\n{_WAYS_ON}"
-        )
-    return [place[name.casefold()] for name in wanted]
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:6]) + (", ..." if len(names) > 6 else "")
+    try:
+        return find_channels(wanted, trials.channels, trials.name, limit=6)
+    except InputError as error:
+        raise MismatchError(f"{error}\nModel {model.id} needs {len(wanted)} channels. {_WAYS_ON}") from None

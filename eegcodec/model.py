@@ -55,7 +55,7 @@ class Model:
 
     @property
     def fingerprints(self) -> np.ndarray:
-        """Of the trials that it was trained on; see `validation.fingerprints`."""
+        """Of the trials that it was trained on; see `eegcodec.fingerprints`."""
         return self.file.array("fingerprints", np.uint64, None)
 
     def announce(self) -> None:
@@ -65,7 +65,7 @@ class Model:
 
     def network(self, name: str) -> "Network":
         if name not in self._networks:
-            from eegcodec.networks import Network  # `info`, `verify` and the waveform need no ONNX Runtime
+            from eegcodec.networks import Network  # `info` and the waveform need no ONNX Runtime
 
             self._networks[name] = Network(self.file.graph(name), name)
         return self._networks[name]

@@ -8,6 +8,7 @@ import numpy as np
 
 from eegcodec.clip import clip_embedder, is_clip
 from eegcodec.extras import require_extra
+from eegcodec.pretrained import cause_of
 from eidformat.errors import ModelError
 
 DEFAULT_TEXT_MODEL = "all-MiniLM-L6-v2"
@@ -46,9 +47,8 @@ def _load(text_model: str, device: str) -> Embedder:
             return clip_embedder(text_model, device)
         return _default() if text_model == DEFAULT_TEXT_MODEL else _sentence_transformer(text_model, device)
     except Exception as error:  # the hub, its HTTP client and the loaders share no narrower base
-        cause = str(error).strip().partition("\n")[0]
         raise ModelError(
-            f"Cannot load the text model {text_model}: {cause}\n"
+            f"Cannot load the text model {text_model}: {cause_of(error)}\n"
             "Check the name and the network, or pass a folder that holds it, or another model, with --text-model."
         ) from None
 

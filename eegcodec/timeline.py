@@ -1,7 +1,6 @@
-"""A file's trials as one self-contained web page, or as a table for spreadsheets."""
+"""A file's trials as one self-contained web page."""
 
 import base64
-import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,25 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.files import PathLike, atomic_path, write_file
+from eegcodec.files import PathLike, write_file
 from eegcodec.meaning import Decoded
 from eegcodec.model import Model
-from eegcodec.readers.table import write_table
 
 _LANES = 40  # the commonest labels get a lane each in the chart; the rest share one
 _PICTURE_SIDE = 96
-
-
-def write_csv(results: Iterable[Decoded], path: PathLike, force: bool, captions: bool) -> None:
-    """Write a row a trial to a file, or to stdout if `path` is "-". `unknown` holds the reason for a missing label."""
-    columns = ("trial", "time", "label", "confidence", *["caption"] * captions, "unknown")
-    rows = ([getattr(result, column) for column in columns] for result in results)
-    if path == "-":
-        write_table(sys.stdout, columns, rows)
-        return
-    # Without a byte-order mark, Excel garbles accents.
-    with atomic_path(path, force) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
-        write_table(file, columns, rows)
 
 
 def write_report(results: Iterable[Decoded], path: PathLike, force: bool, *, title: str, model: Model) -> None:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 import timeit
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +19,6 @@ import numpy as np
 import eegcodec
 from eegcodec.live.scanner import Scanner
 from eegcodec.preprocessing.filters import CausalFilter
-from eegcodec.readers import read_dataset
 from eegcodec.readers.cutting import Playback, open_playback
 from eidformat.packets import Packet
 
@@ -131,31 +130,6 @@ def stream(recording: str, model: str, trials: int) -> None:
         f"of waiting for samples, {1000 * cutter.delay:.0f} ms of group delay inside the window"
     )
     print(f"Sender and receiver: {'; '.join(memory)}")
-
-
-@main.command()
-@click.argument("recordings", nargs=-1, required=True)
-@click.option("--events", required=True)
-@click.option("--cut", required=True, metavar="DIR", help="A dataset folder of the same trials, with a run a file.")
-@click.option("--seed", default=0)
-def turns(recordings: tuple[str, ...], events: str, cut: str, seed: int) -> None:
-    """Balanced accuracy with each recording held out in turn, beside that of trials that were cut beforehand."""
-    from sklearn.metrics import balanced_accuracy_score
-
-    def score(model: Any, source: Any, truth: Sequence[str]) -> float:
-        results = eegcodec.decode(eegcodec.encode(source, model), model=model)
-        return balanced_accuracy_score(truth, [result.label or "" for result in results])
-
-    dataset, scores = read_dataset(cut), []
-    runs = np.array(dataset.runs)
-    for held, run in zip(recordings, dict.fromkeys(runs), strict=True):
-        model = eegcodec.train([path for path in recordings if path != held], events=events, seed=seed)
-        truth = [c.label for _, cuts in open_playback(held, model.manifest.preprocessing).play() for c in cuts]
-        test = dataset.select(runs == run)
-        other = eegcodec.train(dataset.select(runs != run), seed=seed)
-        scores.append((score(model, held, truth), score(other, test.trials, test.labels)))
-        print(f"{held}: {scores[-1][0]:.1%} of {len(truth)}; cut beforehand, {scores[-1][1]:.1%} of {len(test)}")
-    print("Mean: {:.1%}; cut beforehand, {:.1%}".format(*np.mean(scores, axis=0)))
 
 
 def _command(*arguments: object) -> list[str]:

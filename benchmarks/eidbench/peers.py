@@ -10,7 +10,6 @@ from importlib.util import find_spec
 import numpy as np
 from joblib.externals.loky import get_reusable_executor
 
-LOSSY = ("sz3", "zfp")
 LOSSLESS = ("flac", "pcodec")
 PACKAGES = {"sz3": "pysz", "zfp": "zfpy", "flac": "soundfile", "pcodec": "pcodec"}
 
@@ -55,7 +54,7 @@ def installed(peer: str) -> bool:
 def settings(peer: str, ndim: int) -> list[Setting]:
     """Every algorithm and layout worth trying on arrays with `ndim` axes, the default first."""
     lossy_layouts = ["given"] + ["transposed", "flat"] * (ndim > 1) + ["rows"] * (ndim > 2)
-    layouts = lossy_layouts if peer in LOSSY else ["rows"]
+    layouts = ["rows"] if peer in LOSSLESS else lossy_layouts
     return [Setting(peer, algorithm, layout) for algorithm in _ALGORITHMS[peer] for layout in layouts]
 
 

@@ -1,4 +1,4 @@
-"""Times every command and its API call on 1, 1,000 and 100,000 trials: python -m eidbench.scaling [COUNT...]
+"""Times every command and its API call on 1 to 100,000 trials: python -m eidbench.scaling [COUNT...]
 
 The trials are simulated: tones in noise at 12 channels × 96 samples, a shape that nothing was tuned to.
 """
@@ -20,7 +20,7 @@ from eegcodec.dataset import Dataset, Trials
 from eegcodec.model import Model
 from eegcodec.readers.folder import write_folder
 from eegcodec.store import add_model
-from eidbench.speed import best_time, cold_run
+from eidbench.speed import best_time, cold_run, describe_run
 
 SHAPE, SFREQ, STIMULI = (12, 96), 128.0, 12
 
@@ -78,7 +78,7 @@ def measure(count: int, model: Model) -> dict[str, str]:
         arguments = ["-m", "eidcli", *command.split()]
         run = cold_run(arguments, 1 if name == "train" else repeats, "link.bin" if name == "send" else os.devnull)
         in_process = f"; API {best_time(calls[name], repeats):.2g} s" if name in calls else ""
-        cells[name] = f"{run['seconds']:.3g} s, {run['peak_mb'] or 0:.0f} MB{in_process}"
+        cells[name] = describe_run(run) + in_process
     return cells
 
 

@@ -53,6 +53,10 @@ def cold_run(arguments: list[str], repeats: int, output: str = os.devnull) -> di
     return dict(zip(("seconds", "peak_mb"), min(runs), strict=True))
 
 
+def describe_run(run: dict[str, Any]) -> str:
+    return f"{run['seconds']:.3g} s, {run['peak_mb'] or 0:.0f} MB"
+
+
 def in_process(model: Model, trials: Trials, repeats: int) -> dict[str, float | None]:
     """Milliseconds a trial."""
     batch = match(replace(trials, onsets=None), model).read(slice(max(1, _BATCH_VALUES // trials.data[0].size)))

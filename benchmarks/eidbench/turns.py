@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegcodec.dataset import Dataset
+from eegcodec.fingerprints import among, fingerprints
 from eegcodec.matching import match
 from eegcodec.model import Model
-from eegcodec.validation import MAX_FOLDS, among, fingerprints, run_numbers
+from eegcodec.validation import MAX_FOLDS, run_numbers
 from eidbench.settings import Settings
 from eidformat.errors import InputError
 

@@ -14,10 +14,9 @@ from eegcodec.rendering import decode_meaning, has_thumbnails, implied_level
 from eidcli.lines import result_line
 from eidcli.picture_options import picture_options
 from eidcli.receiver_options import receiver_options
-from eidcli.shared import STREAM, force_option, json_option, model_option, read_eid, tell, write_output
+from eidcli.shared import STREAM, as_usage, force_option, json_option, model_option, read_eid, tell, write_output
 from eidcli.signal_output import SIGNAL_SUFFIXES, save_signal, signal_options
 from eidformat.container import Kind
-from eidformat.errors import InputError
 
 
 @click.command()
@@ -50,17 +49,15 @@ def decode(
 
     FILE may be - for stdin, and may be any prefix of a file. Each trial gives one line.
     """
-    try:
+    with as_usage():
         level = implied_level(level, renderer, choices["gallery"], diffusion)
-    except InputError as error:
-        raise click.UsageError(str(error)) from None
     file = read_eid(source)
     suffix = Path(output or "").suffix.lower()
     if level is None and (suffix in SIGNAL_SUFFIXES or (Kind.OCL not in file.slices and not (report or csv))):
         level = "signal"
     elif level is None and suffix == ".png":
         level = "image"
-    _check_outputs(level, output, report, csv, as_json, force, source, *filter(None, [model]))
+    _check_outputs(level, output, report, csv, as_json, force, source, model)
     if level == "signal":
         save_signal(file, output, force, signal)
         return
@@ -84,7 +81,8 @@ def decode(
         pictures = output or f"{name.stem}-{level}{'s' if trials > 1 else '.png'}"
         results, output = save_pictures(results, trials, level, pictures, force), None
     if report or csv:
-        from eegcodec.timeline import write_csv, write_report
+        from eegcodec.exporting import write_csv
+        from eegcodec.timeline import write_report
 
         texts: list[Decoded] = []
         if report:
@@ -104,7 +102,13 @@ def decode(
 
 
 def _check_outputs(
-    level: str | None, output: str | None, report: str | None, csv: str | None, as_json: bool, force: bool, *inputs: str
+    level: str | None,
+    output: str | None,
+    report: str | None,
+    csv: str | None,
+    as_json: bool,
+    force: bool,
+    *inputs: str | None,
 ) -> None:
     """Refuse outputs that clash or are taken, before any is written."""
     if (report or csv) and level == "signal":

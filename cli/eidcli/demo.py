@@ -1,5 +1,7 @@
 """`eidcodec demo`."""
 
+import shlex
+
 import click
 
 from eidcli.shared import force_option
@@ -22,4 +24,4 @@ def demo(output: str, seed: int, force: bool) -> None:
     click.echo(f"thumbnail  {sizes['thumbnail']:>7} bytes  thumbnail.png")
     click.echo(f"image      {sizes['image']:>7} bytes  image.png, {result.image_source}")
     click.echo(f"Sizes are of the whole file up to that level. The files are in {output}; try:")
-    click.echo(f"  eidcodec decode {output}/trial.eid --top 3")
+    click.echo(f"  eidcodec decode {shlex.quote(f'{output}/trial.eid')} --top 3")

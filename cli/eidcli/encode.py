@@ -7,19 +7,22 @@ from typing import Any
 import click
 import numpy as np
 
-from eegcodec.dataset import UNITS
 from eegcodec.encoding import EncodeOptions, Encoding, start_encoding
 from eegcodec.files import check_free
 from eegcodec.readers.checks import reading
+from eegcodec.readers.sources import files_of
 from eidcli.preprocessing_options import events_option
 from eidcli.shared import (
     STREAM,
+    as_usage,
     force_option,
     layers_option,
+    level_option,
     model_option,
     plural,
     selection_options,
     tell,
+    unit_option,
     write_output,
 )
 
@@ -28,14 +31,14 @@ from eidcli.shared import (
 @click.argument("source", metavar="INPUT")
 @click.option("-o", "--output", required=True, metavar="FILE", help="The .eid file to write, or - for stdout.")
 @model_option
-@click.option("--level", type=click.Choice(["label", "caption", "image"]), help="Stop at this level.  [default: all]")
+@level_option
 @layers_option
 @click.option("--lossless", is_flag=True, help="Store the waveform bit for bit.")
 @click.option("--max-error", type=float, help="Store the waveform with no sample further off than this.")
 @click.option("--rms-error", type=float, help="Store the waveform with at most this root-mean-square error.")
 @click.option("--effort", type=click.Choice(["default", "best"]), help="best codes the waveform smaller and slower.")
 @click.option("--threads", type=click.IntRange(1), help="Cores for the waveform.  [default: all, up to 8]")
-@click.option("--unit", type=click.Choice(list(UNITS)), help="The unit of an input that does not state one.")
+@unit_option
 @events_option
 @selection_options
 @force_option
@@ -45,11 +48,11 @@ def encode(source: str, output: str, force: bool, **options: Any) -> None:
     INPUT is an array, a dataset folder, a recording, or - for a .npy file on stdin. Error bounds are in the array's own
     unit, and in µV for recordings.
     """
-    if options["lossless"] + (options["max_error"] is not None) + (options["rms_error"] is not None) > 1:
-        raise click.UsageError("Choose one of --lossless, --max-error and --rms-error.")
+    with as_usage():
+        chosen = EncodeOptions(**options)
     if output != STREAM:
-        check_free(output, force, source)
-    encoding = start_encoding(_from_stdin() if source == STREAM else source, EncodeOptions(**options))
+        check_free(output, force, *files_of(source), options["model"], options["events"])
+    encoding = start_encoding(_from_stdin() if source == STREAM else source, chosen)
     tell(_summary(encoding, output, write_output(output, encoding.pieces, force)))
 
 

@@ -6,18 +6,16 @@ from typing import Any
 
 import click
 
+from eidcli.option_groups import stacked
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
-
-def _output_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option("--force", is_flag=True, help="Replace the files of an existing folder."),
-        click.option("--link", is_flag=True, help="Link the pictures instead of copying them."),
-        click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The folder to write."),
-    ):
-        command = option(command)
-    return command
+_output_options = stacked(
+    click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The folder to write."),
+    click.option("--link", is_flag=True, help="Link the pictures instead of copying them."),
+    click.option("--force", is_flag=True, help="Replace the files of an existing folder."),
+)
 
 
 def _run(importer: Callable[..., Any], options: dict[str, Any]) -> None:

@@ -6,12 +6,11 @@ from typing import Any
 
 import click
 
-from eegcodec.dataset import UNITS
 from eegcodec.encoding import EncodeOptions
 from eegcodec.live import sending
 from eidcli.lines import plain
 from eidcli.preprocessing_options import events_option
-from eidcli.shared import layers_option, model_option, plural, selection_options, tell
+from eidcli.shared import layers_option, level_option, model_option, plural, selection_options, tell, unit_option
 from eidformat.container import Kind
 
 _POSITIVE = click.FloatRange(0, min_open=True)
@@ -20,11 +19,11 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @click.command()
 @click.argument("source", metavar="[INPUT]", required=False)
 @model_option
-@click.option("--level", type=click.Choice(["label", "caption", "image"]), help="Stop at this level.  [default: all]")
+@level_option
 @layers_option
 @click.option("--bitrate", type=_POSITIVE, metavar="BIT/S", help="Drop the upper layers that this link cannot carry.")
 @events_option
-@click.option("--unit", type=click.Choice(list(UNITS)), help="The unit of an input that does not state one.")
+@unit_option
 @click.option("--eeg", metavar="NAME", help="The LSL stream of EEG.  [default: the only one of type EEG]")
 @click.option("--markers", metavar="NAME", help="The LSL stream of markers.  [default: the only one of type Markers]")
 @click.option("--wait", type=_POSITIVE, default=60, metavar="SECONDS", show_default=True, help="For LSL streams.")

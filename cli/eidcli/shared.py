@@ -1,15 +1,18 @@
 """Options and streams that several commands share."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import click
 
+from eegcodec.dataset import UNITS
 from eegcodec.decoding import open_eid
 from eegcodec.files import write_file
 from eegcodec.model import Model
 from eegcodec.store import DEMO, load_model
 from eidcli.option_groups import stacked
+from eidformat.errors import InputError
 from eidformat.reader import EidFile
 
 STREAM = "-"
@@ -17,11 +20,26 @@ STREAM = "-"
 model_option = click.option("--model", metavar="FILE|ID", help="A .eidm file, a stored model's id, or demo.")
 force_option = click.option("--force", is_flag=True, help="Replace the output if it exists.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+level_option = click.option(
+    "--level", type=click.Choice(["label", "caption", "image"]), help="Stop at this level.  [default: all]"
+)
+unit_option = click.option(
+    "--unit", type=click.Choice(list(UNITS)), help="The unit of an input that does not state one."
+)
 layers_option = click.option("--layers", metavar="LIST", help="The layers to keep, such as ocl,scl.")
 selection_options = stacked(
     click.option("--subject", help="Use only this subject's rows of a dataset folder."),
     click.option("--split", help="Use only this split's rows of a dataset folder."),
 )
+
+
+@contextmanager
+def as_usage() -> Iterator[None]:
+    """For a check of the options alone, whose failure is bad usage and not bad data."""
+    try:
+        yield
+    except InputError as error:
+        raise click.UsageError(str(error)) from None
 
 
 def read_eid(path: str) -> EidFile:

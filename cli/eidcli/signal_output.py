@@ -19,6 +19,7 @@ _OPTIONS = {
         "--start", type=float, help="Signal: from this second of a recording, trial of a stack or sample."
     ),
     "stop": click.option("--stop", type=float, help="Signal: up to there, in the same unit."),
+    "threads": click.option("--threads", type=click.IntRange(1), help="Signal: cores.  [default: all, up to 8]"),
     "salvage": click.option("--salvage", is_flag=True, default=None, help="Signal: keep all that damage has spared."),
 }
 signal_options = gathered("signal", _OPTIONS)

@@ -8,6 +8,7 @@ import eegcodec
 from eegcodec.files import check_free
 from eegcodec.inspection import describe_model
 from eegcodec.notes import note
+from eegcodec.readers.sources import files_of
 from eegcodec.store import add_model
 from eegcodec.training.options import CAPTIONERS, PAPER_EPOCHS, PAPER_LEARNING_RATE, PROFILES, TOP_LEVELS
 from eidcli.lines import model_lines
@@ -48,7 +49,7 @@ from eidcli.shared import force_option, selection_options, tell
 def train(data: tuple[str, ...], output: str, force: bool, no_conditioning: bool, **options: Any) -> None:
     """Train a model on dataset folders or recordings, and report its held-out score."""
     given = {name: value for name, value in options.items() if value is not None}
-    check_free(output, force, *data, *filter(None, [options["caption_corpus"]]))
+    check_free(output, force, *files_of(*data), options["caption_corpus"], options["base"], options["events"])
     model = eegcodec.train(list(data), progress=True, conditioning=not no_conditioning, **given)
     model.save(output, force)
     report = "\n".join(model_lines(describe_model(model)))

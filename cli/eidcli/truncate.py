@@ -2,9 +2,10 @@
 
 import click
 
+from eegcodec.files import check_free
 from eegcodec.layers import LEVELS
 from eegcodec.truncation import truncated
-from eidcli.shared import force_option, layers_option, plural, read_eid, tell, write_output
+from eidcli.shared import STREAM, force_option, layers_option, plural, read_eid, tell, write_output
 
 
 @click.command()
@@ -17,5 +18,7 @@ def truncate(source: str, level: str | None, layers: str | None, output: str, fo
     """Drop the upper slices of a .eid file. Needs no model."""
     if (level is None) == (layers is None):
         raise click.UsageError("Give either --level or --layers.")
+    if output != STREAM:
+        check_free(output, force, source)
     size = write_output(output, truncated(read_eid(source), level, layers), force)
     tell(f"Wrote {output}, {plural(size, 'byte')}.")

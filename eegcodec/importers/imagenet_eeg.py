@@ -17,7 +17,7 @@ from eegcodec.readers.table import read_table, read_text
 from eidformat.errors import InputError
 
 SFREQ = 1000.0
-SHORTEST, LONGEST = 450, 600  # samples; the authors' loader drops other trials
+LONGEST = 600  # samples; the authors' loader drops longer trials
 FIRST, STOP = 20, 460  # and keeps these samples
 SPLITS_FILE = "block_splits_by_image_all.pth"
 BLOCK_DESIGN = (
@@ -57,8 +57,8 @@ def import_imagenet_eeg(
         label_of, notes = _read_names(names, {trial.synset for trial in trials})
 
         rows = [row for row, trial in enumerate(trials) if subject in (None, trial.subject)]
-        # The authors' filter admits trials a little shorter than the window that it then cuts.
-        whole = [row for row in rows if max(SHORTEST, STOP) <= trials[row].eeg.shape[1] <= LONGEST]
+        # The authors' filter admits trials from 450 samples, a little shorter than the window that it then cuts.
+        whole = [row for row in rows if STOP <= trials[row].eeg.shape[1] <= LONGEST]
         if len(whole) < len(rows):
             notes.append(f"Left out {len(rows) - len(whole)} trials with under {STOP} or over {LONGEST} samples.")
         rows = [row for row in whole if row in split_of]

@@ -8,9 +8,10 @@ from typing import Any
 from eegcodec.files import PathLike
 from eegcodec.layers import Latents, unpack
 from eegcodec.live import Tell
-from eegcodec.live.ends import Stop, prepare_port
 from eegcodec.live.journal import Journal
+from eegcodec.live.ports import prepare_port
 from eegcodec.live.receiver import Arrival, Receiver
+from eegcodec.live.stopping import Stop
 from eegcodec.meaning import Decoded, Interpreter
 from eegcodec.model import Model
 from eegcodec.store import ModelLike, named_model

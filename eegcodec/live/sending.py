@@ -10,9 +10,10 @@ from eegcodec.encoding import EncodeOptions, read_input
 from eegcodec.extras import require_extra
 from eegcodec.layers import choose_layers
 from eegcodec.live import Tell
-from eegcodec.live.ends import Stop, prepare_port
+from eegcodec.live.ports import prepare_port
 from eegcodec.live.replay import Timed, replay_recording, replay_trials
 from eegcodec.live.sender import Sender
+from eegcodec.live.stopping import Stop
 from eegcodec.model import Model
 from eegcodec.readers import is_recording
 from eegcodec.store import load_model, named_model

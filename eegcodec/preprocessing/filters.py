@@ -25,10 +25,9 @@ def design(settings: Preprocessing, sfreq: float) -> np.ndarray:
     return np.concatenate(sections[1:] or sections)
 
 
-def group_delay(settings: Preprocessing, sfreq: float, frequency: float | None = None) -> float:
-    """Seconds by which the filter holds back activity near `frequency`, by default the middle of the band."""
-    if frequency is None:
-        frequency = float(np.sqrt((settings.band[0] or 1.0) * (settings.band[1] or sfreq / 4)))
+def group_delay(settings: Preprocessing, sfreq: float) -> float:
+    """Seconds by which the filter holds back activity in the geometric middle of the band."""
+    frequency = float(np.sqrt((settings.band[0] or 1.0) * (settings.band[1] or sfreq / 4)))
     step = 1e-3
     _, (below, above) = signal.sosfreqz(design(settings, sfreq), [frequency, frequency + step], fs=sfreq)
     return float(np.angle(below / above) / (2 * np.pi * step))

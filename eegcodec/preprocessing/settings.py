@@ -61,12 +61,6 @@ class Preprocessing:
         step = max(1, sfreq // max(250.0, 4 * self.band[1])) if self.band[1] else 1
         return replace(self, channels=channels, rate=self.rate or sfreq / step)
 
-    def delay(self, frequency: float | None = None) -> float:
-        """The filters' group delay in seconds, by default at the geometric middle of the band."""
-        from eegcodec.preprocessing.filters import group_delay
-
-        return group_delay(self, self.rate or 1000.0, frequency)
-
     def to_json(self) -> dict[str, Any]:
         return json.loads(json.dumps(asdict(self)))
 

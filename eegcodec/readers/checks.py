@@ -91,15 +91,15 @@ def channel_key(name: str) -> str:
     return name.casefold().strip(" .").removeprefix("eeg ")
 
 
-def find_channels(wanted: Sequence[str], found: Sequence[str], name: str) -> list[int]:
-    """The index in `found` of each wanted channel."""
+def find_channels(wanted: Sequence[str], found: Sequence[str], name: str, limit: int = 20) -> list[int]:
+    """The index in `found` of each wanted channel. An error lists at most `limit` names."""
     exact = {channel: at for at, channel in enumerate(found)}
     keys = [channel_key(channel) for channel in found]
     counts = Counter(keys)
     loose = {key: at for at, key in enumerate(keys) if counts[key] == 1}
     rows = [exact.get(channel, loose.get(channel_key(channel), -1)) for channel in wanted]
     if missing := [channel for channel, row in zip(wanted, rows, strict=True) if row < 0]:
-        raise InputError(f"{name} lacks the channels {listing(missing)}; it has {listing(found)}.")
+        raise InputError(f"{name} lacks the channels {listing(missing, limit)}; it has {listing(found, limit)}.")
     return rows
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, compress, pairwise
 from pathlib import Path
 
 import mne
@@ -12,6 +12,7 @@ import numpy as np
 from eegcodec.dataset import UNITS
 from eegcodec.files import map_file
 from eegcodec.readers.checks import known_unit, listing
+from eegcodec.readers.headers import EdfHeader
 from eegcodec.readers.raws import BREAK, add_note, channel_type
 from eidformat.errors import InputError
 
@@ -20,15 +21,11 @@ _ENTRY = re.compile(rb"([+-][\d.]+)(?:\x15([\d.]+))?\x14([^\0]*)")  # onset, dur
 
 
 @dataclass(frozen=True)
-class _Signal:
-    label: bytes
+class _Channel:
+    label: str
     unit: bytes
     samples: int  # in one record
     scaled: bool  # whether its physical and digital ranges differ
-
-    @property
-    def is_annotations(self) -> bool:
-        return self.label in (b"EDF Annotations", b"BDF Annotations")
 
 
 def read_edf(path: Path) -> mne.io.BaseRaw:
@@ -36,8 +33,8 @@ def read_edf(path: Path) -> mne.io.BaseRaw:
     bdf = path.suffix.casefold() == ".bdf"
     if bytes(content[:1]) != (b"\xff" if bdf else b"0"):
         raise InputError(f"{path} does not begin as {'a BDF' if bdf else 'an EDF'} file does. Is its name right?")
-    signals = _signals(content)
-    channels = [signal for signal in signals if not signal.is_annotations]
+    header = EdfHeader(content)
+    channels = _channels(header)
     # MNE resamples slower channels within each read, so they are right only if read in one piece.
     mixed = len({signal.samples for signal in channels}) > 1
     read = mne.io.read_raw_bdf if bdf else mne.io.read_raw_edf
@@ -47,12 +44,12 @@ def read_edf(path: Path) -> mne.io.BaseRaw:
     raw.set_annotations(mne.Annotations(found.onset, found.duration, names, found.orig_time, found.ch_names))
     if mixed:
         add_note(raw, f"Channels of lower rates were resampled to {raw.info['sfreq']:g} Hz.")
-    records, stated = raw.n_times // max(signal.samples for signal in channels), int(_field(content, 236, 8))
+    records, stated = raw.n_times // max(signal.samples for signal in channels), int(header.text(236, 8))
     if records < stated:
         add_note(raw, f"The file is cut short: it holds {records} of its {stated} data records.")
     _correct_units(raw, channels)
-    if _field(content, 192, 5).endswith(b"+D"):
-        _close_pauses(raw, _entries(content, signals, records, 3 if bdf else 2))
+    if header.text(192, 5).endswith("+D"):
+        _close_pauses(raw, _entries(content, header, records))
     return raw
 
 
@@ -61,22 +58,17 @@ def _as_utf8(descriptions: np.ndarray) -> list[str]:
     return [text.encode("latin1").decode(errors="replace") for text in descriptions]
 
 
-def _field(content: memoryview, start: int, size: int) -> bytes:
-    return bytes(content[start : start + size]).strip(b" \0")
+def _channels(header: EdfHeader) -> list[_Channel]:
+    units, *limits = (header.column(before, 8) for before in (96, 104, 112, 120, 128))
+    rows = zip(header.is_text, header.labels, units, header.samples, *limits, strict=True)
+    return [
+        _Channel(label, unit.encode("latin1"), samples, ends[:2] != ends[2:])
+        for is_text, label, unit, samples, *ends in rows
+        if not is_text
+    ]
 
 
-def _signals(content: memoryview) -> list[_Signal]:
-    count = int(_field(content, 252, 4))
-    signals = []
-    for at in range(count):
-        unit, *limits, samples = (
-            _field(content, 256 + column * count + 8 * at, 8) for column in (96, 104, 112, 120, 128, 216)
-        )
-        signals.append(_Signal(_field(content, 256 + 16 * at, 16), unit, int(samples), limits[:2] != limits[2:]))
-    return signals
-
-
-def _stim_channels(channels: list[_Signal], bdf: bool) -> list[int]:
+def _stim_channels(channels: list[_Channel], bdf: bool) -> list[int]:
     """The trigger channels for MNE to treat as such; the rest are read as plain signals, and typed by name later.
 
     MNE holds the codes of a slower one, where resampling would ring. But it truncates a scaled code of 1.9999 to 1,
@@ -85,14 +77,14 @@ def _stim_channels(channels: list[_Signal], bdf: bool) -> list[int]:
     rates = sorted(signal.samples for signal in channels)[-2:]
     chosen = []
     for at, signal in enumerate(channels):
-        name = signal.label.decode("latin1").casefold()
+        name = signal.label.casefold()
         exact = name in ("status", "trigger") and (bdf or not signal.scaled)
         if channel_type(name) == "stim" and (signal.samples < rates[-1] or (exact and signal.samples == rates[0])):
             chosen.append(at)
     return chosen
 
 
-def _correct_units(raw: mne.io.BaseRaw, channels: list[_Signal]) -> None:
+def _correct_units(raw: mne.io.BaseRaw, channels: list[_Channel]) -> None:
     assumed = []
     for name, kind, signal in zip(raw.ch_names, raw.get_channel_types(), channels, strict=True):
         if signal.unit == b"mV" and kind != "stim" and channel_type(name) == "stim":  # codes have no unit
@@ -111,14 +103,14 @@ def _correct_units(raw: mne.io.BaseRaw, channels: list[_Signal]) -> None:
         add_note(raw, f"No unit is stated for {listing(assumed, 3)}; µV is assumed.")
 
 
-def _entries(content: memoryview, signals: list[_Signal], records: int, width: int) -> list[list[tuple[bytes, ...]]]:
+def _entries(content: memoryview, header: EdfHeader, records: int) -> list[list[tuple[bytes, ...]]]:
     """The annotations of each data record, of which the first gives its time.
 
     MNE's `raw.annotations` are cropped to the samples, and its `read_annotations` also searches the samples for text.
     """
-    edges = [0, *accumulate(signal.samples * width for signal in signals)]
-    spans = [span for span, signal in zip(pairwise(edges), signals, strict=True) if signal.is_annotations]
-    starts = (256 * (len(signals) + 1) + record * edges[-1] for record in range(records))
+    edges = [0, *accumulate(samples * header.width for samples in header.samples)]
+    spans = list(compress(pairwise(edges), header.is_text))
+    starts = (len(header.bytes) + record * edges[-1] for record in range(records))
     return [[entry for a, b in spans for entry in _ENTRY.findall(content[at + a : at + b])] for at in starts]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from eegcodec.dataset import Dataset, Trials
 from eegcodec.files import PathLike
 from eegcodec.readers.checks import described_trials, reading
-from eegcodec.readers.table import Table, clean_text, read_table, read_text, write_table
+from eegcodec.readers.table import Table, clean_text, read_table, read_text, save_table
 from eidformat.errors import InputError
 
 OPTIONAL_COLUMNS = ("caption", "image", "run", "subject", "split")
@@ -102,8 +102,7 @@ def write_description(folder: PathLike, dataset: Dataset, note: str | None = Non
     ]
     cells = (dataset.labels, dataset.captions, images, dataset.runs, dataset.subjects, dataset.splits)
     columns = {name: column for name, column in zip(("label", *OPTIONAL_COLUMNS), cells, strict=True) if column}
-    with (folder / "trials.csv").open("w", encoding="utf-8-sig", newline="") as file:
-        write_table(file, list(columns), zip(*columns.values(), strict=True))
+    save_table(folder / "trials.csv", list(columns), zip(*columns.values(), strict=True))
     description = {fact: getattr(dataset.trials, fact) for fact in _FACTS} | {
         "simulated": dataset.simulated or None,
         "repetitions": dataset.repetitions if dataset.repetitions > 1 else None,

@@ -22,6 +22,8 @@ RECORDING_SUFFIXES = (
     *(".edf", ".bdf", ".gdf", ".vhdr", ".ahdr", ".vmrk", ".eeg", ".cnt", ".mff", ".raw", ".egi"),
     *(".nedf", ".nxe", ".lay", ".xdf", ".xdfz", ".xdf.gz", ".csv", ".tsv", ".txt"),
 )
+_FOLDER_FILES = ("trials.npy", "trials.csv", "dataset.json")
+_COMPANIONS = (".vhdr", ".vmrk", ".eeg", ".dat", ".fdt")  # of BrainVision and EEGLAB
 
 
 def is_path(source: object) -> bool:
@@ -63,10 +65,18 @@ def open_source(source: Any, labels: bool = True, pictures: bool = True) -> "Dat
     return _from_object(source, "the input")
 
 
+def files_of(*sources: str) -> list[Path]:
+    """These paths, and the files beside or within them that reading them may open."""
+    paths = list(map(Path, sources))
+    folders = filter(None, map(_dataset_folder, paths))
+    within = [folder / name for folder in folders for name in _FOLDER_FILES]
+    return paths + within + [path.parent / (path.stem + suffix) for path in paths for suffix in _COMPANIONS]
+
+
 def _dataset_folder(path: Path) -> Path | None:
     if path.is_dir():
         return None if suffix_of(path) == ".mff" else path
-    beside = [path.with_name(name).is_file() for name in ("trials.npy", "trials.csv", "dataset.json")]
+    beside = [path.with_name(name).is_file() for name in _FOLDER_FILES]
     return path.parent if path.name in ("trials.npy", "trials.csv") and beside[0] and any(beside[1:]) else None
 
 

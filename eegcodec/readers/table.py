@@ -166,6 +166,11 @@ def write_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[obj
     writer.writerows([_escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
+def save_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the byte-order mark, Excel garbles accents
+        write_table(file, header, rows)
+
+
 def _escape(cell: str) -> str:
     cell = cell.replace("\r", " ")
     return "'" + cell if _FORMULA.match(cell) else cell

@@ -7,10 +7,10 @@ import onnx
 from onnx import compose, helper
 
 from eegcodec.dataset import Dataset, Trials
+from eegcodec.fingerprints import among, fingerprints
 from eegcodec.layers import analyse, synthesise
 from eegcodec.matching import check_scale, match
 from eegcodec.model import Model
-from eegcodec.validation import among, fingerprints
 from eidformat.container import Kind
 from eidformat.errors import InputError
 

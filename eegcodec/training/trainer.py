@@ -11,6 +11,7 @@ from eegcodec.captions import GENERATIVE
 from eegcodec.dataset import Dataset
 from eegcodec.devices import choose_device
 from eegcodec.extras import require_extra
+from eegcodec.fingerprints import fingerprints
 from eegcodec.model import Model
 from eegcodec.notes import note
 from eegcodec.text import public_name
@@ -21,7 +22,7 @@ from eegcodec.training.held_out import held_out_scores
 from eegcodec.training.options import Options
 from eegcodec.training.screening import screen_graph
 from eegcodec.training.targets import Members, Pictures, Texts, gallery_members
-from eegcodec.validation import block_warning, fingerprints, fold_numbers
+from eegcodec.validation import block_warning, fold_numbers
 from eidformat.errors import InputError
 from eidformat.manifest import Manifest
 

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import eegcodec
+from eegcodec.dataset import Trials
 from eegcodec.model import Model
 
 
@@ -96,10 +97,49 @@ def test_a_dash_is_stdin_or_stdout(run, coded):
 def test_nothing_is_replaced_without_force_and_never_the_input(run, coded):
     before = Path("one.eid").read_bytes()
     assert "--force" in run("encode", "stack.npz", "-o", "one.eid", code=1).stderr
-    assert "also the input" in run("decode", "one.eid", "-o", "one.eid", "--force", code=1).stderr
+    assert "also an input" in run("decode", "one.eid", "-o", "one.eid", "--force", code=1).stderr
     assert Path("one.eid").read_bytes() == before
     run("encode", "stack.npz", "-o", "one.eid", "--force")
     assert Path("one.eid").read_bytes() == Path("three.eid").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "truncate a.eid --level label -o a.eid",
+        "encode data -o data/trials.npy",
+        "encode data --model m.eidm -o m.eidm",
+        "encode a.vhdr --lossless -o a.eeg",
+        "train data --from m.eidm -o m.eidm",
+        "train a.vhdr --events events.csv -o events.csv",
+    ],
+)
+def test_force_replaces_no_file_that_the_command_reads(run, arguments):
+    Path("data").mkdir()
+    for name in ("a.eid", "data/trials.npy", "m.eidm", "a.vhdr", "a.eeg", "events.csv"):
+        Path(name).write_text("kept")
+    assert "also an input" in run(*arguments.split(), "--force", code=1).stderr
+    assert Path(arguments.split()[-1]).read_text() == "kept"
+
+
+def test_truncate_refuses_layers_that_the_model_cannot_decode(run, sample):
+    assert "needs that layer" in run("truncate", "-", "--layers", "ocl,scl", "-o", "a.eid", stdin=sample, code=1).stderr
+    assert not Path("a.eid").exists()
+
+
+def test_a_recording_is_never_cut_and_filtered_on_its_way_to_a_waveform(run):
+    assert (
+        "do not apply to a recording" in run("encode", "a.edf", "--lossless", "--subject", 1, "-o", "a", code=1).stderr
+    )
+
+
+def test_a_wrong_option_is_an_error_and_not_a_reason_to_store_the_waveform(run, simulated):
+    assert "states that it is in uV" in run("encode", simulated, "--unit", "V", "-o", "a.eid", code=1).stderr
+
+
+def test_channel_names_match_as_they_do_in_recordings(fresh):
+    names = tuple(f"EEG {name.lower()}.." for name in eegcodec.load_model().manifest.channel_names)
+    assert eegcodec.encode(Trials(fresh[:2, ::-1], channels=names[::-1]), "demo") == eegcodec.encode(fresh[:2], "demo")
 
 
 def test_a_label_cannot_break_a_line_or_steer_the_terminal(run, coded):

@@ -44,7 +44,7 @@ def test_one_decoding_writes_every_output(run):
     ("options", "code", "cause"),
     [
         (["--report", "new.html", "--csv", "old.csv"], 1, "already exists"),
-        (["--csv", "a.eid", "--force"], 1, "also the input"),
+        (["--csv", "a.eid", "--force"], 1, "also an input"),
         (["--report", "same", "--csv", "same"], 2, "different names"),
         (["--csv", "-", "--json"], 2, "both write to stdout"),
         (["--report", "new.html", "--level", "signal"], 2, "not the signal"),

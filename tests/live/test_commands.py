@@ -166,7 +166,7 @@ def test_stopped_sender_says_goodbye(stack):
 
 @posix
 def test_serial_port_carries_every_byte_value_in_both_directions():
-    from eegcodec.live.ends import prepare_port
+    from eegcodec.live.ports import prepare_port
 
     near, far = os.openpty()
     with os.fdopen(near, "r+b", buffering=0) as wire, os.fdopen(far, "r+b", buffering=0) as port:

@@ -10,9 +10,10 @@ import pytest
 from PIL import Image
 
 import eegcodec
+from eegcodec.exporting import write_csv
 from eegcodec.meaning import Decoded
 from eegcodec.readers.table import read_table
-from eegcodec.timeline import write_csv, write_report
+from eegcodec.timeline import write_report
 from eidformat.errors import InputError
 
 MARKUP = '"><script>alert(1)</script>{{ 7 * 7 }}'

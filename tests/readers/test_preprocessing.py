@@ -88,9 +88,9 @@ def test_paper_preset_gives_440_samples_of_its_band():
 def test_stated_delay_is_how_late_a_burst_comes_out():
     times = np.arange(8000) / 1000
     burst = np.exp(-(((times - 4) / 0.3) ** 2)) * np.cos(2 * np.pi * 12 * times)
-    chosen = Preprocessing(window=(-1, 1), rate=1000)
+    chosen = Preprocessing(band=(3, 48), notch=(), window=(-1, 1), rate=1000)
     power = cut(chosen, burst[None], 1000, [4.0], ["Cz"])[0].ravel() ** 2
-    assert chosen.delay(12) == pytest.approx(np.average(times[:2000] - 1, weights=power), abs=3e-4)
+    assert Cutter(chosen, ["Cz"], 1000).delay == pytest.approx(np.average(times[:2000] - 1, weights=power), abs=3e-4)
 
 
 def test_named_reference_is_subtracted_and_bad_channels_are_left_out():

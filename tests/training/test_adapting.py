@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import eegcodec
+from eegcodec.fingerprints import among, fingerprints
 from eegcodec.readers.folder import write_folder
-from eegcodec.validation import among, fingerprints
 from eidbench.adaptation import accuracy
 from toy import toy
 

@@ -32,14 +32,15 @@ def test_a_report_holds_measured_points_and_marks_what_is_not_installed(tmp_path
     signals = [
         edfio.EdfSignal(row, 200, label=f"C{at}", physical_dimension="uV") for at, row in enumerate(eeg(6, 1000))
     ]
-    edfio.Edf(signals).write(tmp_path / "in.edf")
+    edfio.Edf(signals).write(tmp_path / "a$_$.edf")
     monkeypatch.setitem(peers.PACKAGES, "pcodec", "not_a_package")
-    result = json.loads(json.dumps(bench_recording(tmp_path / "in.edf", quick=True)))
+    result = json.loads(json.dumps(bench_recording(tmp_path / "a$_$.edf", quick=True)))
     bounded = [point for point in result["lossy"] if point["setting"] != "rms-error"]
     assert [point["codec"] for point in bounded] == ["eidcodec", "sz3", "zfp"] * 3
     assert all(0 < point["max_error"] <= point["bound"] * 1.0001 for point in bounded)
     assert "pcodec: not computed, as not_a_package is not installed." in table(result)
     assert [len(axes.lines) for axes in figure(result).axes] == [3, 3]
+    figure(result).draw_without_rendering()  # a file's name is not a formula
 
 
 @pytest.mark.parametrize(("sfreq", "forms"), [(200, 2), (500, 4)])

@@ -13,7 +13,7 @@ from eegcodec.files import atomic_path, write_file
 from eegcodec.meaning import Decoded
 from eegcodec.pictures import picture_bytes, read_picture
 from eegcodec.prompts import fuse
-from eegcodec.readers.table import write_table
+from eegcodec.readers.table import save_table
 from eidbench.image_metrics import ImageMetrics
 from eidbench.metrics import picture_scores
 from eidbench.paper_tables.codec import NO_CAPTIONS, Codec
@@ -56,11 +56,8 @@ class PictureScorer:
             pictures = _stack(path for _, path in drawn)
             scores = {"ssim": picture_scores(pictures, truth)["ssim"]} | self.metrics.scores(pictures, truth)
             rows[name] = {"bps": coded.bps, "black": float(np.mean(~pictures.any(axis=(1, 2, 3))))} | scores
-        with (
-            atomic_path(subject.folder / "pictures.csv", force=True) as scratch,
-            scratch.open("w", encoding="utf-8-sig", newline="") as file,
-        ):
-            write_table(file, ("layers", "trial", "prompt", "picture"), index)
+        with atomic_path(subject.folder / "pictures.csv", force=True) as scratch:
+            save_table(scratch, ("layers", "trial", "prompt", "picture"), index)
         return rows
 
     def _draw(self, results: Iterable[Decoded], kinds: set[Kind], folder: Path) -> Iterator[tuple[str, Path]]:

@@ -8,26 +8,22 @@ from typing import Any
 from eegcodec.files import PathLike
 from eegcodec.waveform import Fidelity
 from eidbench import peers
+from eidbench.settings import CODECS
 from eidbench.waveform import measure
 from eidbench.waveform.signals import scalp_signal, stored_samples
-from eidformat.errors import InputError
 
 SHARES = (0.02, 0.1, 0.3)  # bounds, as shares of the median detrended channel deviation
 _MORE_SHARES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
-def bench_recording(
-    path: PathLike, baselines: Sequence[str] = peers.LOSSY, quick: bool = False, first: int | None = None
-) -> dict[str, Any]:
-    """Compare on the EEG channels among the `first`, and losslessly on all of those; the result is JSON-able.
+def bench_recording(path: PathLike, baselines: Sequence[str] = CODECS, quick: bool = False) -> dict[str, Any]:
+    """Compare on the EEG channels and losslessly on all; the result is JSON-able.
 
     A long recording is cut to 2²² values, or with `quick` to 2¹⁹. Each peer's point is its smallest setting.
     """
-    if unknown := set(baselines) - set(peers.PACKAGES):
-        raise InputError(f"There is no baseline {min(unknown)!r}; choose from {', '.join(peers.PACKAGES)}.")
     path, most = Path(path), 1 << (19 if quick else 22)
-    lossy_peers = [peer for peer in peers.LOSSY if peer in baselines]
-    signal, stored = scalp_signal(path, most, first), stored_samples(path, most, first)
+    lossy_peers = [peer for peer in CODECS if peer in baselines]
+    signal, stored = scalp_signal(path, most), stored_samples(path, most)
     loading, deviation = measure.warm_up(), signal.deviation
     lossy = []
     for share in SHARES if quick else _MORE_SHARES:

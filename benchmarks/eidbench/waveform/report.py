@@ -51,7 +51,7 @@ def figure(result: dict[str, Any]) -> "Figure":
     from matplotlib.figure import Figure
 
     drawn = Figure(figsize=(10, 4), layout="constrained")
-    drawn.suptitle(result["recording"])
+    drawn.suptitle(result["recording"], parse_math=False)
     panels = zip(drawn.subplots(1, 2, sharey=True), ("max_error", "rms_error"), ("Maximum", "RMS"), strict=True)
     for axes, key, name in panels:
         shown = [p for p in result["lossy"] if p[key] and (p["codec"] != OURS or p["setting"] == key.replace("_", "-"))]

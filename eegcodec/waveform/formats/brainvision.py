@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from eegcodec.readers.headers import brainvision_entries
 from eegcodec.waveform.descriptor import MAX_ATTACHED, Origin, Track
 from eegcodec.waveform.fidelity import Fidelity
 from eegcodec.waveform.fields import malformed
@@ -18,17 +19,6 @@ from eidformat.errors import InputError
 
 _TYPES = {"INT_16": "i2", "UINT_16": "u2", "INT_32": "i4", "IEEE_FLOAT_32": "f4"}
 _SAFE_NAME = re.compile(r"[^./\\:\0-\x1f][^/\\:\0-\x1f]{0,200}\.(eeg|dat|seg|avg|bin|txt|vmrk|mrk)", re.IGNORECASE)
-
-
-def _entries(header: bytes) -> dict[str, str]:
-    """Keys in lower case. The first of a key counts, as coordinates and comments repeat the channels' keys."""
-    try:
-        text = header.decode()
-    except UnicodeDecodeError:
-        text = header.decode("latin1")
-    text = re.sub(r"(?is)\[(coordinates|comment)\][^\[]*", "", text)
-    pairs = [line.split("=", 1) for line in text.splitlines() if "=" in line and not line.startswith(";")]
-    return {key.strip().casefold(): value.strip() for key, value in reversed(pairs)}
 
 
 def _sibling(header: Path, stated: str, suffix: str) -> Path | None:
@@ -47,7 +37,7 @@ def _positive(text: str) -> float:
 def from_files(path: Path, fidelity: Fidelity) -> Source | None:
     """None where the samples are text and a bound is set: those have to be read as numbers."""
     header = bytes(file_bytes(path)[: MAX_ATTACHED + 1])
-    entries = _entries(header)
+    entries = brainvision_entries(header)
     if "datafile" not in entries or not _positive(entries.get("numberofchannels", "")) >= 1:
         raise InputError(f"Cannot read {path} as a BrainVision header: it gives no DataFile or no NumberOfChannels.")
     data = _sibling(path, entries["datafile"], ".eeg")
@@ -115,7 +105,7 @@ def restore(stored: Stored, window: Window, path: Path, names: list[str] | None 
         names = [path.with_suffix(suffix).name for suffix in (".eeg", ".vmrk")]
         texts = [_point_to(text, names) for text in texts]
     boxes = [track.whole for track in tracks]
-    if len(signal.shape) == 2 and (rate := _rate(_entries(texts[0]))):
+    if len(signal.shape) == 2 and (rate := _rate(brainvision_entries(texts[0]))):
         boxes[0] = window.of_track(signal, rate)[0]
     for number, box in enumerate(boxes):
         stored.check(number, tracks[number].whole, sparse=True)

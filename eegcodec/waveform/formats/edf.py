@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from eegcodec.readers.checks import listing
+from eegcodec.readers.checks import listing, reading
+from eegcodec.readers.headers import EdfHeader
 from eegcodec.waveform.descriptor import Box, Descriptor, Origin, Track
 from eegcodec.waveform.fidelity import Fidelity
 from eegcodec.waveform.fields import malformed
@@ -47,37 +48,22 @@ class Group:
             at += count * length
 
 
-class Header:
-    """Raises ValueError where the fields that fix the file's layout cannot be read."""
+class Header(EdfHeader):
+    """With the signals in groups, one for each track."""
 
     def __init__(self, content: np.ndarray | bytes) -> None:
-        self.bytes = bytes(content[:256])
-        self.count = int(self.text(252, 4))
-        self.bytes = bytes(content[: 256 * (max(self.count, 0) + 1)])
-        if self.count < 1 or len(self.bytes) < 256 * (self.count + 1):
-            raise ValueError(f"its header claims {self.count} signals in {len(content):,} bytes")
-        self.width = 3 if self.bytes[0] == 0xFF else 2
+        super().__init__(content)
         self.suffix = ".bdf" if self.width == 3 else ".edf"
-        self.labels = self.column(0, 16)
         groups: dict[tuple[int, int], Group] = {}
         self.record_size = 0
-        for signal, samples in enumerate(map(int, self.column(216, 8))):
-            if samples < 0:
-                raise ValueError(f"a signal claims {samples} samples in a record")
-            is_text = self.labels[signal] in ("EDF Annotations", "BDF Annotations")
-            key = (samples * self.width, 1) if is_text else (samples, self.width)
+        for signal, samples in enumerate(self.samples):
+            key = (samples * self.width, 1) if self.is_text[signal] else (samples, self.width)
             groups.setdefault(key, Group([], [], *key)).signals.append(signal)
             groups[key].starts.append(self.record_size)
             self.record_size += samples * self.width
         if not self.record_size:
             raise ValueError("its records hold no samples")
         self.groups = [group for group in groups.values() if group.samples]
-
-    def text(self, start: int, size: int) -> str:
-        return self.bytes[start : start + size].decode("latin1").strip(" \0")
-
-    def column(self, before: int, size: int) -> list[str]:
-        return [self.text(256 + before * self.count + size * signal, size) for signal in range(self.count)]
 
     @property
     def fastest(self) -> int:
@@ -194,8 +180,6 @@ def write(stored: Stored, window: Window, path: Path) -> None:
         restore(stored, window, path)
         return
     import edfio
-
-    from eegcodec.readers.checks import reading
 
     header, count = stored_header(stored.descriptor)
     chosen, sparse = chosen_records(header, count, window), path.with_suffix(".sparse")

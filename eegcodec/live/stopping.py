@@ -1,26 +1,9 @@
-"""What both ends of a link need from the system: a byte-clean port, and an orderly stop."""
+"""An orderly stop for either end of a link."""
 
 import os
 import signal
-from contextlib import suppress
 from types import FrameType, TracebackType
-from typing import BinaryIO, Self
-
-from eidformat.errors import InputError
-
-
-def prepare_port(port: BinaryIO, advice: str) -> None:
-    """Make a serial port raw, or it would echo, hold and rewrite bytes. Refuse the user's own terminal."""
-    if not port.isatty() or os.name != "posix":
-        return
-    import termios
-    import tty
-
-    with suppress(OSError):  # raised for any terminal but the one that controls this process
-        # A session leader, as under ssh or a service manager, is given the first port that it opens as its terminal.
-        if os.tcgetpgrp(port.fileno()) and os.getsid(0) != os.getpid():
-            raise InputError(f"Packets are binary, and this is a terminal. {advice}")
-    tty.setraw(port.fileno(), termios.TCSANOW)
+from typing import Self
 
 
 class Stop:
