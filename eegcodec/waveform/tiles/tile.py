@@ -33,4 +33,5 @@ def read_tile(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dty
 
 
 def checksum(values: np.ndarray) -> bytes:
-    return zlib.crc32(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).view(np.uint8)).to_bytes(4, "little")
+    stored = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).view(np.uint8)
+    return zlib.crc32(stored.data).to_bytes(4, "little")
