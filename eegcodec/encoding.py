@@ -56,6 +56,7 @@ class EncodeOptions:
 def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
     waveform = options.lossless or options.max_error is not None or options.rms_error is not None
     selecting, semantic = options.subject is not None or options.split is not None, None
+    notes: list[str] = []  # held back until the input has been read
     if selecting and is_recording(source):
         raise InputError("--subject and --split select rows of a dataset folder, and do not apply to a recording.")
     if model := named_model(options.model):
@@ -64,7 +65,7 @@ def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
     elif not waveform or options.level or options.layers:
         semantic, misfit = _try_demo(source, options)
         if misfit:
-            note(f"{misfit}, " + ("so it gives no labels." if waveform else _NEEDS_TRAINING))
+            notes.append(f"{misfit}, " + ("so it gives no labels." if waveform else _NEEDS_TRAINING))
             waveform = True
     if semantic:
         semantic.model.announce()
@@ -76,7 +77,6 @@ def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
     fidelity = Fidelity(options.max_error, options.rms_error, **({"effort": options.effort} if options.effort else {}))
     if selecting:
         source = read_input(source, options, None)
-    notes: list[str] = []
     parts = encode_signal(source, fidelity, options.threads, notes)
     for message in notes:
         note(message)

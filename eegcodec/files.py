@@ -65,6 +65,8 @@ def _move(source: Path, target: Path) -> None:
         for child in list(source.iterdir()):
             _move(child, target / child.name)
         return
+    if target.exists() and source.is_dir() != target.is_dir():
+        raise InputError(f"{target} is a {'folder' if target.is_dir() else 'file'}, and the output is not. Rename one.")
     if source.is_file():
         with source.open("r+b") as file:
             os.fsync(file.fileno())

@@ -7,7 +7,7 @@ import numpy as np
 
 from eegcodec.model import Model
 from eegcodec.screen import screen
-from eidformat.container import Kind
+from eidformat.container import CONTENTS, Kind
 from eidformat.errors import FormatError, InputError, ModelError
 from eidformat.latents import pack_base, pack_upper, unpack_base, unpack_upper
 
@@ -54,8 +54,7 @@ def choose_layers(model: Model, level: str | None, layers: str | Sequence[str] |
         kinds = (*(kind for kind in model.needs if kind < LEVELS[level]), LEVELS[level])
     for kind in kinds:
         if kind not in model.needs:
-            lacking = "captions" if kind == Kind.ICL else "pictures"
-            raise InputError(f"Model {model.id} has no {kind.name} layer: it was trained without {lacking}.")
+            raise InputError(f"Model {model.id} has no {kind.name} layer: it was trained without {CONTENTS[kind]}.")
         if absent := [need.name for need in model.needs[kind] if need not in kinds]:
             raise InputError(f"The {kind.name} of model {model.id} builds on its {absent[0]}, so it needs that layer.")
     return kinds

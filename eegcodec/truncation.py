@@ -10,14 +10,17 @@ from eidformat.errors import InputError, ModelError
 from eidformat.reader import EidFile
 
 
+def kept_slices(file: EidFile, level: str | None, layers: str | Sequence[str] | None) -> tuple[Kind, ...]:
+    if layers is not None:
+        return parse_layers(layers)
+    if level not in LEVELS:
+        raise InputError(f"Give layers, or a level among {', '.join(LEVELS)}; got {level!r}.")
+    return (*(kind for kind in file.slices if kind < LEVELS[level]), LEVELS[level])
+
+
 def truncated(file: EidFile, level: str | None = None, layers: str | Sequence[str] | None = None) -> Iterator[bytes]:
     """The pieces of a whole file that keeps the slices up to `level`, or just `layers`."""
-    if layers is not None:
-        kinds = parse_layers(layers)
-    elif level in LEVELS:
-        kinds = (*(kind for kind in file.slices if kind < LEVELS[level]), LEVELS[level])
-    else:
-        raise InputError(f"Give layers, or a level among {', '.join(LEVELS)}; got {level!r}.")
+    kinds = kept_slices(file, level, layers)
     metadata = (chunk for chunk in file.skippable if chunk.kind < FIRST_DEPENDENT)
     chunks = [*metadata, *(chunk for kind in kinds for chunk in file.whole(kind).chunks)]
     if Kind.SCL in kinds and Kind.ICL in file.slices and Kind.ICL not in kinds:

@@ -53,6 +53,12 @@ def decode(
         level = implied_level(level, renderer, choices["gallery"], diffusion)
     file = read_eid(source)
     suffix = Path(output or "").suffix.lower()
+    if level in (None, "label", "caption") and not as_json:  # text goes out in the format that its name states
+        as_json = suffix in (".json", ".jsonl")
+        if suffix == ".csv" and not csv:
+            csv, output = output, None
+        elif suffix in (".html", ".htm") and not report:
+            report, output = output, None
     if level is None and (suffix in SIGNAL_SUFFIXES or (Kind.OCL not in file.slices and not (report or csv))):
         level = "signal"
     elif level is None and suffix == ".png":

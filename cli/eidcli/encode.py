@@ -2,6 +2,7 @@
 
 import io
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,7 +11,7 @@ import numpy as np
 from eegcodec.encoding import EncodeOptions, Encoding, start_encoding
 from eegcodec.files import check_free
 from eegcodec.readers.checks import reading
-from eegcodec.readers.sources import files_of
+from eegcodec.readers.sources import EITHER_SUFFIXES, RECORDING_SUFFIXES, TRIAL_SUFFIXES, files_of, suffix_of
 from eidcli.preprocessing_options import events_option
 from eidcli.shared import (
     STREAM,
@@ -52,12 +53,14 @@ def encode(source: str, output: str, force: bool, **options: Any) -> None:
         chosen = EncodeOptions(**options)
     if output != STREAM:
         check_free(output, force, *files_of(source), options["model"], options["events"])
+    if suffix_of(Path(output)) in TRIAL_SUFFIXES + EITHER_SUFFIXES + RECORDING_SUFFIXES:
+        raise click.UsageError(f"The output is a .eid file, but {output} is named as another format.")
     encoding = start_encoding(_from_stdin() if source == STREAM else source, chosen)
     tell(_summary(encoding, output, write_output(output, encoding.pieces, force)))
 
 
 def _from_stdin() -> np.ndarray:
-    with reading("stdin", "a .npy file"):
+    with reading("stdin", "a .npy file (give other formats by name)"):
         return np.lib.format.read_array(io.BytesIO(sys.stdin.buffer.read()), allow_pickle=False)
 
 

@@ -4,8 +4,9 @@ import click
 
 from eegcodec.files import check_free
 from eegcodec.layers import LEVELS
-from eegcodec.truncation import truncated
+from eegcodec.truncation import kept_slices, truncated
 from eidcli.shared import STREAM, force_option, layers_option, plural, read_eid, tell, write_output
+from eidformat.container import CONTENTS
 
 
 @click.command()
@@ -20,5 +21,8 @@ def truncate(source: str, level: str | None, layers: str | None, output: str, fo
         raise click.UsageError("Give either --level or --layers.")
     if output != STREAM:
         check_free(output, force, source)
-    size = write_output(output, truncated(read_eid(source), level, layers), force)
-    tell(f"Wrote {output}, {plural(size, 'byte')}.")
+    file = read_eid(source)
+    kinds = kept_slices(file, level, layers)
+    size = write_output(output, truncated(file, level, layers), force)
+    dropped = ", ".join(CONTENTS[kind] for kind in file.slices if kind not in kinds)
+    tell(f"Wrote {output}, {plural(size, 'byte')}; dropped {dropped or 'nothing'}.")

@@ -80,9 +80,17 @@ def _dataset_folder(path: Path) -> Path | None:
     return path.parent if path.name in ("trials.npy", "trials.csv") and beside[0] and any(beside[1:]) else None
 
 
-def _open_path(path: Path, labels: bool, pictures: bool) -> "Dataset | BaseRaw":
+def check_input(path: Path) -> None:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
+    if suffix_of(path) == ".eid":
+        raise InputError(f"{path} is encoded already. Read it with `eidcodec decode`.")
+
+
+def _open_path(path: Path, labels: bool, pictures: bool) -> "Dataset | BaseRaw":
+    check_input(path)
     if folder := _dataset_folder(path):
         if labels and (path.is_dir() or (folder / "trials.csv").exists()):
             return read_folder(folder, pictures)

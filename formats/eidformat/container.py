@@ -32,6 +32,7 @@ class Kind(IntEnum):
 
 SEMANTIC = (Kind.OCL, Kind.ICL, Kind.SCL)
 SLICES = (*SEMANTIC, Kind.WFL)
+CONTENTS = dict(zip(SLICES, ("labels", "captions", "pictures", "the waveform"), strict=True))
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,9 @@ class Chunk:
 
 def read_header(data: memoryview) -> Header:
     if data[:3] != MAGIC[: len(data)]:
-        raise FormatError(f"Not a .eid file: it starts with {bytes(data[:3])!r}, not {MAGIC!r}.")
+        raise FormatError(f"Not a .eid file: it starts with {bytes(data[:3])!r}, not {MAGIC!r}. `encode` makes one.")
+    if not data:
+        raise FormatError("The file is empty.")
     if len(data) < 5:
         raise FormatError(f"The file is cut inside its header, after {len(data)} bytes.")
     version, mask = data[3], data[4]

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from eidformat.container import (
+    CONTENTS,
     FIRST_SKIPPABLE,
     MAX_CHUNK_TRIALS,
     MAX_TRIALS,
@@ -51,8 +52,9 @@ class EidFile:
     def whole(self, kind: Kind) -> Slice:
         """Return a slice, or raise the reason why it cannot be decoded."""
         if kind not in self.slices:
-            written = ", ".join(kind.name for kind in self.slices)
-            raise FormatError(f"The file has no {kind.name} slice; it was written with {written}.")
+            written = ", ".join(CONTENTS[kind] for kind in self.slices)
+            advice = " To keep it, encode with --lossless or --max-error." * (kind == Kind.WFL)
+            raise FormatError(f"The file has no {kind.name} slice ({CONTENTS[kind]}), only {written}.{advice}")
         if fault := self.slices[kind].fault:
             raise FormatError(fault)
         return self.slices[kind]

@@ -142,6 +142,19 @@ def test_channel_names_match_as_they_do_in_recordings(fresh):
     assert eegcodec.encode(Trials(fresh[:2, ::-1], channels=names[::-1]), "demo") == eegcodec.encode(fresh[:2], "demo")
 
 
+def test_text_is_written_in_the_format_that_its_name_states(run, coded):
+    for name in ("a.csv", "a.json", "a.html"):
+        run("decode", "three.eid", "-o", name)
+    assert Path("a.csv").read_text("utf-8-sig") == run("decode", "three.eid", "--csv", "-").stdout
+    assert Path("a.json").read_text() == run("decode", "three.eid", "--json").stdout
+    assert Path("a.html").read_text("utf-8").lower().startswith("<!doctype html")
+
+
+def test_a_file_does_not_take_the_place_of_a_folder(run, coded):
+    Path("folder").mkdir()
+    assert "folder is a folder" in run("encode", "trial.npy", "-o", "folder", "--force", code=1).stderr
+
+
 def test_a_label_cannot_break_a_line_or_steer_the_terminal(run, coded):
     other_model(labels=[f"\x1b[2J{label}\nx" for label in eegcodec.load_model().manifest.labels])
     run("encode", "trial.npy", "-o", "other.eid", "--model", "other.eidm")
@@ -169,7 +182,8 @@ def test_plain_encode_keeps_a_recording_byte_for_byte(run, real_data):
     ("arguments", "code", "cause"),
     [
         (("encode", "absent.npy", "-o", "x.eid"), 1, "absent.npy"),
-        (("encode", "one.eid", "-o", "x.eid"), 1, "one.eid"),
+        (("encode", "one.eid", "-o", "x.eid"), 1, "one.eid is encoded already"),
+        (("encode", "trial.npy", "-o", "x.npy"), 2, "another format"),
         (("encode", "trial.npy", "-o", "absent/x.eid"), 1, "does not exist"),
         (("encode", "trial.npy", "-o", "x.eid", "--model", "trial.npy"), 1, "not a .eidm"),
         (("encode", "trial.npy", "-o", "x.eid", "--lossless", "--max-error", 1), 2, "Choose one"),
@@ -183,5 +197,7 @@ def test_plain_encode_keeps_a_recording_byte_for_byte(run, real_data):
 )
 def test_bad_data_exits_with_1_and_bad_usage_with_2_leaving_no_output(run, coded, arguments, code, cause):
     before = set(Path().iterdir())
-    assert cause in run(*arguments, code=code).stderr
+    message = run(*arguments, code=code).stderr
+    assert cause in message
+    assert "is stored" not in message
     assert set(Path().iterdir()) == before

@@ -1,5 +1,7 @@
-"""Fuzz one parser with atheris. From the tests folder: python -m fuzz eid|packets|eidm CORPUS -max_total_time=1800
+"""Fuzz one parser with atheris. From the tests folder: python -m fuzz eid|packets|eidm CORPUS -max_total_time=200
 
+Repeat it on the same corpus for a longer run: atheris keeps the result of every comparison of arrays, so one long run
+would reach the memory limit with no fault of ours.
 Copy an input that crashes it to fuzz/findings/TARGET-WHAT, where the tests run it from then on.
 """
 

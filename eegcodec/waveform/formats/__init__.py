@@ -4,11 +4,18 @@ from pathlib import Path
 from typing import Any
 
 from eegcodec.dataset import Dataset, Trials
-from eegcodec.readers.sources import EITHER_SUFFIXES, RECORDING_SUFFIXES, is_path, mne_kind, open_source, suffix_of
+from eegcodec.readers.sources import (
+    EITHER_SUFFIXES,
+    RECORDING_SUFFIXES,
+    check_input,
+    is_path,
+    mne_kind,
+    open_source,
+    suffix_of,
+)
 from eegcodec.waveform.fidelity import Fidelity
 from eegcodec.waveform.formats import arrays, brainvision, edf
 from eegcodec.waveform.source import Source
-from eidformat.errors import InputError
 
 
 def open_input(source: Any, fidelity: Fidelity) -> Source:
@@ -24,8 +31,7 @@ def open_input(source: Any, fidelity: Fidelity) -> Source:
 
 
 def _open_path(path: Path, fidelity: Fidelity) -> Source:
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
+    check_input(path)
     suffix = suffix_of(path)
     if suffix == ".npy":
         return arrays.from_npy(path)
