@@ -49,8 +49,15 @@ class EncodeOptions:
     def __post_init__(self) -> None:
         if self.lossless + (self.max_error is not None) + (self.rms_error is not None) > 1:
             raise InputError("Choose one of --lossless, --max-error and --rms-error.")
+        if self.max_error is not None or self.rms_error is not None:
+            self.fidelity()
         if self.unit is not None and self.unit not in UNITS:
             raise InputError(f"The unit must be one of {', '.join(UNITS)}; got {self.unit!r}.")
+
+    def fidelity(self) -> "Fidelity":
+        from eegcodec.waveform import Fidelity
+
+        return Fidelity(self.max_error, self.rms_error, self.effort or "default")
 
 
 def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
@@ -62,19 +69,26 @@ def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
     if model := named_model(options.model):
         kinds = choose_layers(model, options.level, options.layers)
         semantic = encode_semantic(model, read_input(source, options, model), kinds)
+        if semantic.unknown and model.manifest.preprocessing and not is_recording(source):
+            note(
+                f"Model {model.id} filters recordings, but cannot filter trials that are cut already. Give the "
+                "recording, or filter the trials as `eidcodec info` shows."
+            )
     elif not waveform or options.level or options.layers:
         semantic, misfit = _try_demo(source, options)
         if misfit:
             notes.append(f"{misfit}, " + ("so it gives no labels." if waveform else _NEEDS_TRAINING))
             waveform = True
+    elif options.events is not None:
+        raise InputError("--events chooses the trials for a model, and none is named. A waveform is never cut.")
     if semantic:
         semantic.model.announce()
     if not waveform:
         return Encoding(semantic, None, file_pieces(semantic))
 
-    from eegcodec.waveform import Fidelity, encode_signal  # Numba is slow to import
+    from eegcodec.waveform import encode_signal
 
-    fidelity = Fidelity(options.max_error, options.rms_error, **({"effort": options.effort} if options.effort else {}))
+    fidelity = options.fidelity()
     if selecting:
         source = read_input(source, options, None)
     parts = encode_signal(source, fidelity, options.threads, notes)

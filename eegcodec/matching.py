@@ -76,17 +76,19 @@ def match(trials: Trials, model: Model) -> Matched:
     available = math.ceil(data.shape[2] * rate_ratio)
     timed = manifest.sfreq is not None and manifest.tmin is not None and trials.tmin is not None
     start = round((manifest.tmin - trials.tmin) * manifest.sfreq) if timed else 0  # type: ignore[operator]
-    slack = available if timed else math.ceil(rate_ratio) * (rate_ratio != 1)
-    if (channels is None and data.shape[1] != manifest.channels) or not 0 <= available - manifest.samples <= slack:
+    long_enough = timed or 0 <= available - manifest.samples <= math.ceil(rate_ratio) * (rate_ratio != 1)
+    if (channels is None and data.shape[1] != manifest.channels) or not long_enough:
         found, needed = (f" at {rate:g} Hz" if rate_ratio != 1 else "" for rate in rates[::-1])
         raise MismatchError(
             f"{trials.name} has {data.shape[1]} channels × {data.shape[2]} samples{found}; "
             f"model {model.id} needs {manifest.channels} × {manifest.samples}{needed}.\n{_WAYS_ON}"
         )
     if not 0 <= start <= available - manifest.samples:
+        rate = manifest.sfreq or 1
         raise MismatchError(
-            f"The trials of {trials.name} start at {trials.tmin:g} s and do not cover the {manifest.samples} samples "
-            f"from {manifest.tmin:g} s that model {model.id} needs.\n{_WAYS_ON}"
+            f"The trials of {trials.name} last {available / rate:.3g} s from {trials.tmin:g} s, and do not cover the "
+            f"{manifest.samples / rate:.3g} s from {manifest.tmin:g} s that model {model.id} needs.\n"
+            "Cut them again with that window."
         )
     gain = UNITS[trials.unit] / UNITS[manifest.unit] if trials.unit and manifest.unit else 1.0
     return Matched(data, trials.name, channels, rate_ratio, slice(start, start + manifest.samples), gain)

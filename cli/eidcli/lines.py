@@ -33,6 +33,8 @@ def model_lines(model: dict[str, Any]) -> list[str]:
         f"Input: {model['channels']} channels × {model['samples']} samples{rate}, unit {model['unit'] or 'not stated'}",
         f"Labels ({len(model['labels'])}): {labels}",
     ]
+    if cutting := model["preprocessing"]:
+        lines.append("Recordings are cut with " + "; ".join(f"{key} {json.dumps(cutting[key])}" for key in cutting))
     match model["scores"]:
         case {"balanced_accuracy": float(accuracy), "chance": float(chance), "trials": int(trials), "bits": dict(bits)}:
             lines.append(f"Held-out balanced accuracy: {accuracy:.1%} on {trials:,} trials (chance {chance:.1%})")

@@ -115,6 +115,8 @@ def _prepare(
     unsettled = settings.channels is None
     settings = replace(settings.settled(eeg, slowest, name), events=events)
     used = settings.channels or ()
+    if marked := [name for raw in raws for name in raw.info["bads"] if name in used]:
+        notes.append(f"These channels are marked bad, but are needed and so are used: {listing(marked, 8)}.")
     others = [n for n, kind in zip(raws[0].ch_names, raws[0].get_channel_types(), strict=True) if kind != "stim"]
     if unsettled and (unused := [name for name in others if name not in used]):
         notes.append(f"Using {len(used)} EEG channels, and not {listing(unused, 8)}; --channels chooses others.")
@@ -153,7 +155,7 @@ def _events(
         if not here:
             raise InputError(
                 f"{name} has no markers, so it cannot be cut into trials. Give --events a table with the columns "
-                "onset and label, or store the waveform with `eidcodec encode --lossless`."
+                "onset and label, or store the waveform alone: `eidcodec encode --lossless`, with no model."
             )
         chosen.append(choose_markers(accounts, stimuli))
         if not chosen[-1].events:

@@ -60,7 +60,7 @@ def read_text_recording(path: Path) -> mne.io.BaseRaw:
     markers += [(at, BREAK) for at in breaks]
     raw = make_raw(data[: len(channels)], channels, sfreq, ["uV"] * len(channels), markers=markers)
     if len(breaks):
-        notes.append(f"Samples are missing in {len(breaks)} places.")
+        notes.append(f"Samples are missing in {len(breaks)} place{'s' * (len(breaks) > 1)}.")
     for note in notes:
         add_note(raw, note)
     return raw

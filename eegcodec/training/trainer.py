@@ -26,6 +26,7 @@ from eegcodec.validation import block_warning, fold_numbers
 from eidformat.errors import InputError
 from eidformat.manifest import Manifest
 
+_FEW_TRIALS = 150  # of two labels; on fewer, an accuracy of 60% cannot be told from chance
 MIN_TRIALS = 10
 MIN_SAMPLES = 8
 MAX_SAMPLES = 8192
@@ -138,7 +139,9 @@ def _check(dataset: Dataset) -> None:
 def _warnings(dataset: Dataset, scores: dict[str, object]) -> list[str]:
     warnings = [block_warning(dataset.labels)]
     if not scores["above_chance"]:
-        warnings.append("The model is no better than chance on held-out trials. Do not trust its labels.")
+        few = len(dataset) < _FEW_TRIALS
+        advice = "So few can hide a real gain; test it on more." if few else "Do not trust its labels."
+        warnings.append(f"The model is no better than chance on {scores['trials']} held-out trials. {advice}")
     if scores["selected_on_these"]:
         warnings.append(
             "The accuracy and confidence are those of the validation trials, which chose the best epoch, so they are "

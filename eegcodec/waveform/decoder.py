@@ -1,10 +1,6 @@
 """From a WFL slice to an array."""
 
-import tempfile
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +10,7 @@ from eegcodec.notes import note
 from eegcodec.readers.checks import is_number
 from eegcodec.waveform.descriptor import RECORDINGS, Box, Descriptor, Origin
 from eegcodec.waveform.fields import malformed
-from eegcodec.waveform.formats import arrays, brainvision, edf
+from eegcodec.waveform.formats import arrays, edf
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
 from eidformat.reader import EidFile
@@ -37,11 +33,13 @@ def decode_signal(
     window = Window(start, stop)
     stored = Stored(file, window.whole, salvage, threads)
     if stored.descriptor.origin in FILE_FORMATS:
-        with as_recording(stored, window, None) as raw:
-            signal = raw.get_data()
+        from eegcodec.waveform.recording import as_recording  # imports MNE
+
+        with as_recording(stored, window, None) as recording:
+            signal = recording.samples(0, recording.raw.n_times)
     else:
         signal = arrays.read(stored, 0, *array_window(stored.descriptor, window))
-    for message in stored.notes:
+    for message in stored.report():
         note(message)
     return signal
 
@@ -97,21 +95,3 @@ def array_window(descriptor: Descriptor, window: Window) -> tuple[Box, tuple[int
     if rate is not None and not (is_number(rate) and 1e-9 < rate < 1e12):
         raise malformed("its sampling rate is not a positive number")
     return window.of_track(descriptor.tracks[0], rate)
-
-
-@contextmanager
-def as_recording(stored: Stored, window: Window, folder: Path | None) -> Iterator[Any]:
-    """An MNE Raw that reads on demand. A file format is restored to a scratch file first, and read as any other."""
-    from eegcodec.readers.recording import read_recording, recording_notes
-    from eegcodec.waveform.formats.mne_objects import crop, make_raw
-
-    if stored.descriptor.origin == Origin.RAW:
-        yield make_raw(stored, window)
-        return
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        path = Path(scratch, "recording" + suffixes_for(stored.descriptor)[0])
-        (edf if stored.descriptor.origin == Origin.EDF else brainvision).restore(stored, window, path)
-        raw = read_recording(path)
-        stored.notes += recording_notes(raw)
-        crop(raw, window)
-        yield raw

@@ -24,7 +24,7 @@ Piece = tuple[tuple[slice, ...], np.ndarray]
 class Stored:
     """`strict` refuses damage anywhere in the slice; otherwise only the tiles that are asked for matter.
 
-    With `salvage`, a lost tile reads as NaN, or as 0 in an integer track, and `notes` says where it was.
+    With `salvage`, a lost tile reads as NaN, or as 0 in an integer track, and `report` says where it was.
     """
 
     def __init__(self, file: EidFile, strict: bool = True, salvage: bool = False, threads: int | None = None) -> None:
@@ -33,7 +33,7 @@ class Stored:
         found = file.slices[Kind.WFL]
         self.salvage, self.threads = salvage, thread_count(threads)
         self.notes: list[str] = []
-        self._lost: set[int] = set()
+        self.lost: dict[int, tuple[int, Box]] = {}  # by tile: its track and extent
         ends = [chunk for chunk in found.chunks[:1] + found.chunks[1:][-1:] if chunk.count != TILE]
         holder = next((chunk for chunk in ends if chunk.intact and chunk.count & ~TILE == DESCRIPTOR), None)
         if holder is None:
@@ -75,7 +75,7 @@ class Stored:
         for tile, box, cube in in_order(jobs, min(self.threads, track.count(window))):
             if cube is None:
                 cube = np.full([len(side) for side in box], np.nan if track.dtype.kind in "fc" else 0, track.dtype)
-                self._note_loss(number, tile, box)
+                self.lost[tile] = number, box
             shared = [range(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(box, window, strict=True)]
             yield _within(shared, window), cube[_within(shared, box)]
 
@@ -97,14 +97,16 @@ class Stored:
         values = rows.view(track.dtype.newbyteorder("="))
         return tile, box, values.reshape(trials, samples, channels).swapaxes(1, 2)
 
-    def _note_loss(self, number: int, tile: int, box: Box) -> None:
-        if tile not in self._lost:
-            self._lost.add(tile)
-            track = self.descriptor.tracks[number]
-            sides = zip(("trials", "channels", "samples"), box, track.whole, strict=True)
-            parts = [f"{name} {side[0]} to {side[-1]}" for name, side, whole in sides if side != whole]
-            where = ", ".join(parts or ["all"]) + (f" of track {number}" if len(self.descriptor.tracks) > 1 else "")
-            self.notes.append(f"Lost, and filled with {'NaN' if track.dtype.kind in 'fc' else 0}: {where}.")
+    def report(self) -> list[str]:
+        """The notes, and a line for each lost tile."""
+        return self.notes + [self._loss(*place) for place in self.lost.values()]
+
+    def _loss(self, number: int, box: Box) -> str:
+        track = self.descriptor.tracks[number]
+        sides = zip(("trials", "channels", "samples"), box, track.whole, strict=True)
+        parts = [f"{name} {side[0]} to {side[-1]}" for name, side, whole in sides if side != whole]
+        where = ", ".join(parts or ["all"]) + (f" of track {number}" if len(self.descriptor.tracks) > 1 else "")
+        return f"Lost, and filled with {'NaN' if track.dtype.kind in 'fc' else 0}: {where}."
 
 
 def _within(parts: list[range], box: Box) -> tuple[slice, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from eegcodec.files import PathLike, atomic_path, check_free
 from eegcodec.readers.sources import suffix_of
-from eegcodec.waveform.decoder import FILE_FORMATS, array_window, as_recording, suffixes_for
+from eegcodec.waveform.decoder import FILE_FORMATS, array_window, suffixes_for
 from eegcodec.waveform.descriptor import RECORDINGS, Origin
 from eegcodec.waveform.formats import arrays, brainvision, edf
 from eegcodec.waveform.stored import Stored
@@ -46,34 +46,40 @@ def write_signal(
         else:
             _export(stored, window, scratch, suffix)
         _move_companions(scratch, path.resolve().parent, force)
-    return stored.notes
+    return stored.report()
 
 
 def _write_npy(stored: Stored, window: Window, path: Path) -> None:
     if stored.descriptor.origin in (*RECORDINGS, Origin.EPOCHS):
-        stored.notes.append("The array is in volts, with channels before samples. It holds no names, rate or events.")
+        stored.notes.append(
+            "The array has channels before samples, and no names, rate or events. EEG is in volts; triggers and "
+            "auxiliary channels keep their own units."
+        )
     if stored.descriptor.origin not in FILE_FORMATS:
         arrays.write_npy(stored, 0, *array_window(stored.descriptor, window), path)
         return
-    with as_recording(stored, window, path.parent) as raw:
-        shape = len(raw.ch_names), int(raw.n_times)
+    from eegcodec.waveform.recording import as_recording  # imports MNE
+
+    with as_recording(stored, window, path.parent) as recording:
+        shape = len(recording.raw.ch_names), int(recording.raw.n_times)
         output, block = arrays.npy_output(path, shape, np.dtype(np.float64)), _BLOCK_VALUES // shape[0] + 1
         for at in range(0, shape[1], block):
             with output.body() as body:
-                body.view(np.float64).reshape(shape)[:, at : at + block] = raw.get_data(start=at, stop=at + block)
+                body.view(np.float64).reshape(shape)[:, at : at + block] = recording.samples(at, at + block)
 
 
 def _export(stored: Stored, window: Window, path: Path, suffix: str) -> None:
     from eegcodec.waveform.formats import mne_objects
+    from eegcodec.waveform.recording import as_recording
 
     if stored.descriptor.origin not in RECORDINGS:
         mne_objects.save_fif(mne_objects.make_epochs(stored, window), path)
         return
-    with as_recording(stored, window, path.parent) as raw:
+    with as_recording(stored, window, path.parent) as recording:
         if suffix == ".fif":
-            mne_objects.save_fif(raw, path)
+            mne_objects.save_fif(recording.raw, path)
         else:
-            stored.notes += mne_objects.save_edf(raw, path)
+            stored.notes += mne_objects.save_edf(recording.raw, path)
 
 
 def _move_companions(scratch: Path, folder: Path, force: bool) -> None:

@@ -188,6 +188,8 @@ def test_plain_encode_keeps_a_recording_byte_for_byte(run, real_data):
         (("encode", "trial.npy", "-o", "x.eid", "--model", "trial.npy"), 1, "not a .eidm"),
         (("encode", "trial.npy", "-o", "x.eid", "--lossless", "--max-error", 1), 2, "Choose one"),
         (("encode", "trial.npy", "-o", "x.eid", "--layers", "ocl,scl"), 1, "builds on its ICL"),
+        (("encode", "trial.npy", "-o", "x.eid", "--max-error", 0), 2, "above 0"),
+        (("encode", "trial.npy", "-o", "x.eid", "--lossless", "--events", "1=a"), 1, "none is named"),
         (("decode", "trial.npy"), 1, "Not a .eid"),
         (("decode", "."), 1, "directory"),
         (("decode", "one.eid", "--level", "signal", "-o", "x.npy"), 1, "no WFL slice"),

@@ -1,13 +1,15 @@
 """Simulated signals, and round trips, for the waveform tests."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from scipy.signal import butter, lfilter
 
-from eegcodec.waveform import Fidelity, decode_signal, signal_file
+from eegcodec.waveform import Fidelity, decode_signal, encoder, signal_file
 from eidformat.container import Header, Kind, pack_slice
 from eidformat.reader import parse
 
@@ -29,6 +31,12 @@ def round_trip(source, **fidelity):
 
 def size(source, **fidelity):
     return len(signal_file(source, Fidelity(**fidelity)))
+
+
+def tiled(source, tile, **fidelity):
+    """A file with tiles far smaller than the encoder would choose."""
+    with patch.object(encoder, "_tiled", lambda track, effort: replace(track, tile=tile)):
+        return signal_file(source, Fidelity(**fidelity))
 
 
 def parts_of(data):

@@ -5,13 +5,14 @@ import edfio
 import mne
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 from eegcodec.readers.recording import read_recording
 from eegcodec.waveform import Fidelity, decode_signal, describe_signal, encode_signal, signal_file, write_signal
 from eegcodec.waveform.stored import Stored
 from eidformat.errors import EidError, InputError
 from eidformat.reader import parse
-from waveform.signals import eeg, file_of, parts_of
+from waveform.signals import eeg, file_of, parts_of, tiled
 
 TRIGGER = (np.arange(2000) % 300 < 5) * (np.arange(2000) // 300)
 
@@ -223,3 +224,32 @@ def test_forged_metadata_is_refused_with_one_of_our_errors(raw, out, key, value)
     with pytest.raises(EidError, match="metadata"):
         write_signal(file_of([(count, forged + payload[len(descriptor.pack()) :])]), out / "out_raw.fif")
     assert not contents(out)
+
+
+@pytest.mark.parametrize("maker", [make_edf, make_brainvision])
+def test_salvage_of_a_file_format_gives_nan_or_an_annotation_and_never_a_plausible_voltage(tmp_path, maker):
+    parts = parts_of(tiled(maker(tmp_path), (1, 2, 500)))
+    right = decode_signal(file_of(parts))
+    parts[3] = (1, b"")  # Cz and Pz, from 2.5 to 5 s
+    right[:2, 500:1000] = np.nan
+    assert np.array_equal(decode_signal(file_of(parts), salvage=True), right, equal_nan=True)
+    notes = write_signal(file_of(parts), tmp_path / "part.npy", start=3, stop=6, salvage=True)
+    assert np.array_equal(np.load(tmp_path / "part.npy"), right[:, 600:1200], equal_nan=True)
+    assert [note.split(" of")[0] for note in notes if "Lost" in note] == ["Lost: 2.5 s to 5 s"]
+    write_signal(file_of(parts), tmp_path / "raw.fif", salvage=True)
+    marks = read_recording(tmp_path / "raw.fif").annotations
+    assert (2.5, 2.5, "BAD_lost") in zip(marks.onset, marks.duration, marks.description, strict=True)
+
+
+def test_a_part_exported_as_edf_starts_at_its_own_time_with_its_events_in_place(tmp_path):
+    raw = mne.io.RawArray(eeg(2, 2000) * 1e-6, mne.create_info(2, 200, "eeg"), verbose=False)
+    raw.set_meas_date(datetime(2020, 1, 1, tzinfo=UTC)).set_annotations(mne.Annotations([4.5], [0], ["blink"]))
+    write_signal(parse(signal_file(raw, Fidelity())), tmp_path / "part.edf", start=3, stop=6)
+    part = read_recording(tmp_path / "part.edf")
+    assert (part.info["meas_date"].second, part.annotations.onset.tolist()) == (3, [1.5])
+
+
+def test_variables_of_a_matlab_file_that_are_not_kept_are_noted(tmp_path):
+    savemat(tmp_path / "a.mat", {"data": eeg(5, 3, 50), "eog": eeg(5, 1, 50)})
+    encode_signal(tmp_path / "a.mat", Fidelity(), notes=(notes := []))
+    assert "other variables" in notes[0]

@@ -1,5 +1,6 @@
 """The kinds of input that a waveform is taken from and given back as, one module each."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,16 @@ from eegcodec.waveform.fidelity import Fidelity
 from eegcodec.waveform.formats import arrays, brainvision, edf
 from eegcodec.waveform.source import Source
 
+_ONLY_TRIALS = "Not kept: labels, captions, pictures and any other variables that lie beside the trials."
+
 
 def open_input(source: Any, fidelity: Fidelity) -> Source:
     if is_path(source):
         return _open_path(Path(source), fidelity)
-    if isinstance(source, Dataset | Trials):
-        return arrays.from_trials(source if isinstance(source, Trials) else source.trials)
+    if isinstance(source, Trials):
+        return arrays.from_trials(source)
+    if isinstance(source, Dataset):
+        return replace(arrays.from_trials(source.trials), notes=(_ONLY_TRIALS,))
     if mne_kind(source):
         from eegcodec.waveform.formats.mne_objects import from_mne
 

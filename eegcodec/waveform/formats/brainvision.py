@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
 from eegcodec.readers.headers import brainvision_entries
-from eegcodec.waveform.descriptor import MAX_ATTACHED, Origin, Track
+from eegcodec.waveform.descriptor import MAX_ATTACHED, Descriptor, Origin, Track
 from eegcodec.waveform.fidelity import Fidelity
 from eegcodec.waveform.fields import malformed
 from eegcodec.waveform.formats.channels import exact_note, steps_in_a_microvolt
@@ -72,6 +73,11 @@ def from_files(path: Path, fidelity: Fidelity) -> Source | None:
 def _rate(entries: dict[str, str]) -> float | None:
     interval = _positive(entries.get("samplinginterval", ""))
     return None if math.isnan(interval) else 1e6 / interval
+
+
+def track_channels(descriptor: Descriptor) -> dict[int, Sequence[int]]:
+    """For the track of samples, if there is one, the channel that each of its rows is read as."""
+    return {0: descriptor.tracks[0].whole[1]} if len(descriptor.tracks[0].shape) == 2 else {}
 
 
 def write(stored: Stored, window: Window, path: Path, folder: Path) -> None:

@@ -1,7 +1,7 @@
 """EDF, EDF+ and BDF, byte for byte: the header is attached, and every other byte is in a track."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -137,6 +137,13 @@ def stored_header(descriptor: Descriptor) -> tuple[Header, int]:
     if tracks != [group.track(count) for group in header.groups] or tail != Track(np.dtype("u1"), tail.cube[2:]):
         raise malformed(f"its tracks do not match the EDF signals {listing(header.labels, 3)}")
     return header, count
+
+
+def track_channels(descriptor: Descriptor) -> dict[int, Sequence[int]]:
+    """For each track of samples, the channel that each of its rows is read as."""
+    header, _ = stored_header(descriptor)
+    channel = np.cumsum(np.logical_not(header.is_text)) - 1
+    return {number: channel[group.signals].tolist() for number, group in enumerate(header.groups) if group.width > 1}
 
 
 def chosen_records(header: Header, count: int, window: Window) -> range:

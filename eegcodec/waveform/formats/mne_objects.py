@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
 from eidformat.errors import EidError, InputError
 
-_NOT_KEPT = "Not kept: electrode positions, projectors, subject and device details, and the file's own layout."
+_NOT_KEPT = "Not kept: electrode positions, projectors, subject and device details, and whatever else the file holds."
 
 
 @contextmanager
@@ -162,7 +162,7 @@ def _writing(kind: str) -> Iterator[None]:
     except EidError:
         raise
     except (ValueError, RuntimeError, TypeError, OverflowError) as error:
-        raise InputError(f"MNE cannot write this signal as {kind}: {error} A .npy file holds any signal.") from error
+        raise InputError(f"MNE cannot write this signal as {kind}: {error}\nA .npy file holds any signal.") from error
 
 
 def save_fif(signal: mne.io.BaseRaw | mne.BaseEpochs, path: Path) -> None:
@@ -177,6 +177,8 @@ def save_edf(raw: mne.io.BaseRaw, path: Path) -> list[str]:
     notes = ["EDF rounds each channel to 16 bits of its range and pads the last second. A .fif file does neither."]
     unfit = [(at, name) for at, name in enumerate(raw.ch_names) if len(name) > 16 or not name.isascii()]
     labels = {name: f"{name.encode('ascii', 'replace').decode()[:11]}~{at}" for at, name in unfit}
+    if start := raw.info["meas_date"]:  # MNE would write the date of the whole recording on a part of it
+        raw.set_meas_date(start + timedelta(seconds=raw.first_time))
     with _writing("EDF"):
         raw.load_data().rename_channels(labels).export(path, "edf", physical_range="channelwise")
     return notes + [f"EDF labels are 16 ASCII characters, so {listing(labels, 3)} were shortened."] * bool(labels)

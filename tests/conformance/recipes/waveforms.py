@@ -1,16 +1,15 @@
 """Arrays as the encoder writes them, and damage to their chunks."""
 
-from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
 
 from conformance.manifest import FORMAT_ERROR
 from conformance.recipes import Vector, flipped, tracks_of, waveform_file
-from eegcodec.waveform import Fidelity, encoder, signal_file
+from eegcodec.waveform import Fidelity, signal_file
 from eegcodec.waveform.descriptor import HAS_X87
 from eidformat.container import Header, Kind, pack_chunk, pack_slice
-from waveform.signals import EXAMPLES, eeg, parts_of
+from waveform.signals import EXAMPLES, eeg, parts_of, tiled
 
 _NAMES = {
     "integers": "ordinary/wfl_int16",
@@ -27,12 +26,6 @@ _NAMES = {
     "lossy integers": "ordinary/wfl_rms_error_int16",
     "coarse levels": "uncommon/wfl_max_error_levelled",
 }
-
-
-def tiled(source, tile, **fidelity):
-    """A file with tiles far smaller than the encoder would choose."""
-    with patch.object(encoder, "_tiled", lambda track, effort: replace(track, tile=tile)):
-        return signal_file(source, Fidelity(**fidelity))
 
 
 def _lossless(name, array, tile=None):
