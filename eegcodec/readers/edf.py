@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import partial
 from itertools import accumulate, chain, compress, pairwise
 from pathlib import Path
 
@@ -88,7 +87,7 @@ def _correct_units(raw: mne.io.BaseRaw, channels: list[_Channel]) -> None:
     assumed = []
     for name, kind, signal in zip(raw.ch_names, raw.get_channel_types(), channels, strict=True):
         if signal.unit == b"mV" and kind != "stim" and channel_type(name) == "stim":  # codes have no unit
-            raw.load_data().apply_function(partial(np.multiply, 1e3), picks=[name])
+            _scale(raw, name, 1e3)
         if signal.unit in _SCALED_BY_MNE or channel_type(name) == "stim":
             continue
         unit = known_unit(signal.unit.decode(errors="replace"))
@@ -96,11 +95,15 @@ def _correct_units(raw: mne.io.BaseRaw, channels: list[_Channel]) -> None:
             unit = "uV"
             assumed.append(name)
         if unit:
-            raw.load_data().apply_function(partial(np.multiply, UNITS[unit] / 1e6), picks=[name])
+            _scale(raw, name, UNITS[unit] / 1e6)
         else:
             raw.set_channel_types({name: "misc"}, on_unit_change="ignore")
     if assumed:
         add_note(raw, f"No unit is stated for {listing(assumed, 3)}; µV is assumed.")
+
+
+def _scale(raw: mne.io.BaseRaw, channel: str, factor: float) -> None:
+    raw.load_data().apply_function(lambda samples: samples * factor, picks=[channel])
 
 
 def _entries(content: memoryview, header: EdfHeader, records: int) -> list[list[tuple[bytes, ...]]]:

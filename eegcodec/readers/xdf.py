@@ -16,6 +16,8 @@ from eidformat.errors import InputError
 
 Stream = dict[str, Any]
 
+_BREAK_SECONDS = 0.5  # pyxdf smooths the time stamps between breaks, and before 1.17 does not list those
+
 
 def read_xdf(path: Path) -> mne.io.BaseRaw:
     streams, damaged = _load(path)
@@ -28,7 +30,8 @@ def read_xdf(path: Path) -> mne.io.BaseRaw:
     nominal, measured = float(_text(eeg["info"], "nominal_srate")), float(eeg["info"]["effective_srate"])
     sfreq = measured if measured and abs(measured / nominal - 1) > 0.02 else nominal
     names, types, units = zip(*_channels(eeg), strict=True)
-    markers = [(float(first), BREAK) for first, _ in eeg["info"]["segments"][1:]]
+    jumps = np.abs(np.diff(eeg["time_stamps"])) > max(_BREAK_SECONDS, 2 / sfreq)
+    markers = [(float(last + 1), BREAK) for last in np.flatnonzero(jumps)]
     for stream in filter(_is_markers, streams):
         positions = _positions(np.asarray(stream["time_stamps"]), eeg["time_stamps"], sfreq)
         markers += zip(positions, (",".join(texts(sample)) for sample in stream["time_series"]), strict=True)

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from eegcodec.readers.folder import write_folder
+import eegcodec
+from eegcodec.fingerprints import among, fingerprints
+from eegcodec.readers.folder import read_folder, write_folder
 from eidbench import peers
 from eidbench.metrics import caption_scores, label_scores, picture_scores, retrieval_scores
 from eidbench.rivals import bits_to_reach
@@ -60,8 +62,12 @@ def test_controls_sit_at_chance_a_planted_leak_is_reported_and_a_crash_costs_one
 
 
 def test_a_model_is_not_scored_on_its_own_training_trials(run):
-    run("simulate", "seen", "--seed", 0)
-    assert "was trained on them" in run("bench", "--data", "seen", "--model", "demo", code=1).stderr
+    run("simulate", "all", "--seed", 0)
+    dataset = read_folder("all")
+    seen = among(fingerprints(dataset.trials.data), eegcodec.load_model().fingerprints)
+    assert seen.mean() > 0.9  # not all, as the simulator's last digits depend on NumPy and the processor
+    np.savez("seen.npz", trials=dataset.trials.data[seen][:50], labels=np.array(dataset.labels)[seen][:50])
+    assert "was trained on them" in run("bench", "--data", "seen.npz", "--model", "demo", code=1).stderr
 
 
 def test_a_block_design_with_no_signal_is_flagged_and_its_false_accuracy_shown(run):
