@@ -30,15 +30,22 @@ _COMMANDS = {
     "decode --level caption": "decode meaning.eid --level caption",
     "decode --level thumbnail": "decode meaning.eid --level thumbnail -o thumbnails --force",
     "decode --level image": "decode meaning.eid --level image -o images --force",
+    "decode --csv": "decode meaning.eid --csv table.csv --force",
+    "decode --report": "decode meaning.eid --report page.html --force",
     "info": "info meaning.eid",
     "verify": "verify meaning.eid",
     "truncate": "truncate meaning.eid --level label -o short.eid --force",
+    "encode --lossless": "encode data/trials.npy --lossless -o exact.eid --force",
     "encode --max-error": "encode data/trials.npy --max-error 1 -o signal.eid --force",
     "decode --level signal": "decode signal.eid -o back.npy --force",
     "send": "send data/trials.npy --model me.eidm --speed inf",
     "receive": "receive link.bin",
     "train": "train data -o new.eidm --force",
+    "simulate": "simulate simulated --trials {count} --force",
+    "demo": "demo --force",
+    "models": "models",
 }
+_COUNTS = {"train": range(100, sys.maxsize), "simulate": range(10_001), "demo": range(2), "models": range(2)}
 
 
 def tones(count: int, seed: int) -> Dataset:
@@ -52,7 +59,7 @@ def tones(count: int, seed: int) -> Dataset:
         Trials(data, SFREQ, 0.0, "uV"),
         tuple(f"tone {stimulus // 3}" for stimulus in stimuli),
         tuple(f"tone {stimulus // 3}, variant {stimulus % 3}" for stimulus in stimuli),
-        tuple(Path(f"data/{stimulus}.png").absolute() for stimulus in stimuli),
+        tuple(Path(f"data/{stimulus}.png") for stimulus in stimuli),
         simulated=True,
     )
 
@@ -68,15 +75,16 @@ def measure(count: int, model: Model) -> dict[str, str]:
         "decode --level caption": lambda: eegcodec.decode("meaning.eid", "caption", model=model),
         "decode --level thumbnail": lambda: eegcodec.decode("meaning.eid", "thumbnail", model=model),
         "decode --level image": lambda: eegcodec.decode("meaning.eid", "image", model=model),
+        "encode --lossless": lambda: eegcodec.encode(trials, lossless=True),
         "encode --max-error": lambda: eegcodec.encode(trials, max_error=1),
         "decode --level signal": lambda: eegcodec.decode("signal.eid", "signal"),
     }
     cells = {}
     for name, command in _COMMANDS.items():
-        if name == "train" and count < 100:
+        if count not in _COUNTS.get(name, [count]):
             continue
-        arguments = ["-m", "eidcli", *command.split()]
-        run = cold_run(arguments, 1 if name == "train" else repeats, "link.bin" if name == "send" else os.devnull)
+        arguments = ["-m", "eidcli", *command.format(count=count).split()]
+        run = cold_run(arguments, 1 if name in _COUNTS else repeats, "link.bin" if name == "send" else os.devnull)
         in_process = f"; API {best_time(calls[name], repeats):.2g} s" if name in calls else ""
         cells[name] = describe_run(run) + in_process
     return cells
