@@ -7,6 +7,9 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from eidformat.errors import InputError
 
@@ -20,6 +23,19 @@ def map_file(path: PathLike) -> memoryview:
         if stat.S_ISREG(status.st_mode) and status.st_size:
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         return memoryview(file.read())
+
+
+def release(view: Any) -> None:
+    """If an array or memoryview is of a read-only mapped file, stop counting the pages read so far as our memory."""
+    while isinstance(view, np.ndarray | memoryview):
+        view = view.base if isinstance(view, np.ndarray) else view.obj
+    if isinstance(view, mmap.mmap) and memoryview(view).readonly:
+        drop_pages(view)
+
+
+def drop_pages(mapping: mmap.mmap) -> None:
+    if hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def check_free(path: PathLike, force: bool, *inputs: PathLike | None) -> None:

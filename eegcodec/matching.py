@@ -8,12 +8,14 @@ from fractions import Fraction
 import numpy as np
 
 from eegcodec.dataset import UNITS, Trials
+from eegcodec.files import release
 from eegcodec.model import Model
 from eegcodec.readers.checks import find_channels
 from eegcodec.screen import amplitude
 from eidformat.errors import InputError
 
 _BATCH_VALUES = 1 << 19  # keeps a batch in the processor's cache
+_HELD_BATCHES = 16  # of a mapped file stay in memory
 _SCALE_TRIALS = 32
 _LAYOUTS = ((0, 1, 2), (0, 2, 1), (2, 0, 1), (2, 1, 0))
 _WAYS_ON = "Train a model for this montage with `eidcodec train`, or store the waveform with --lossless."
@@ -53,7 +55,10 @@ class Matched:
         stop = len(self) if stop is None else min(stop, len(self))
         step = max(1, _BATCH_VALUES // math.prod(self.data.shape[1:]))
         for first in range(start, stop, step):
-            batch = self.read(slice(first, min(first + step, stop)))
+            end = min(first + step, stop)
+            if first // (_HELD_BATCHES * step) < end // (_HELD_BATCHES * step):
+                release(self.data)
+            batch = self.read(slice(first, end))
             if not np.isfinite(batch).all():
                 trial, channel, _ = np.argwhere(~np.isfinite(batch))[0]
                 raise InputError(

@@ -23,6 +23,7 @@ from eegcodec.store import add_model
 from eidbench.speed import best_time, cold_run, describe_run
 
 SHAPE, SFREQ, STIMULI = (12, 96), 128.0, 12
+_REPEATS = 3
 
 _COMMANDS = {
     "encode": "encode data/trials.npy --model me.eidm -o meaning.eid --force",
@@ -66,7 +67,7 @@ def tones(count: int, seed: int) -> Dataset:
 
 def measure(count: int, model: Model) -> dict[str, str]:
     """Each command's seconds and peak memory, then the seconds of the same work in a running process."""
-    dataset, repeats = tones(count, seed=count), 3 if count <= 1000 else 1
+    dataset, repeats = tones(count, seed=count), _REPEATS if count <= 1000 else 1
     write_folder("data", dataset)
     trials = dataset.trials.data
     calls: dict[str, Callable[[], object]] = {
@@ -85,7 +86,7 @@ def measure(count: int, model: Model) -> dict[str, str]:
             continue
         arguments = ["-m", "eidcli", *command.format(count=count).split()]
         run = cold_run(arguments, 1 if name in _COUNTS else repeats, "link.bin" if name == "send" else os.devnull)
-        in_process = f"; API {best_time(calls[name], repeats):.2g} s" if name in calls else ""
+        in_process = f"; API {best_time(calls[name], _REPEATS):.2g} s" if name in calls else ""
         cells[name] = describe_run(run) + in_process
     return cells
 

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.files import map_file
+from eegcodec.files import map_file, release
 from eegcodec.waveform.descriptor import MAX_AXES, TYPES, Box, Origin, Track
-from eegcodec.waveform.streaming import release
 from eidformat.errors import InputError
 
 

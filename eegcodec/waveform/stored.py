@@ -7,9 +7,10 @@ from itertools import accumulate
 
 import numpy as np
 
+from eegcodec.files import release
 from eegcodec.waveform.descriptor import Box, Descriptor, Track, read_descriptor
 from eegcodec.waveform.fields import Cursor, malformed
-from eegcodec.waveform.streaming import in_order, release, thread_count
+from eegcodec.waveform.streaming import in_order, thread_count
 from eidformat.container import Kind
 from eidformat.errors import FormatError
 from eidformat.reader import EidFile

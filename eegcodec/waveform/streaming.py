@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from eegcodec.files import drop_pages
 from eidformat.errors import InputError
 
 T = TypeVar("T")
@@ -38,19 +39,6 @@ def in_order(jobs: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:
         yield from (future.result() for future in running)
 
 
-def release(view: Any) -> None:
-    """If an array or memoryview is of a read-only mapped file, stop counting the pages read so far as our memory."""
-    while isinstance(view, np.ndarray | memoryview):
-        view = view.base if isinstance(view, np.ndarray) else view.obj
-    if isinstance(view, mmap.mmap) and memoryview(view).readonly:
-        _drop_pages(view)
-
-
-def _drop_pages(mapping: mmap.mmap) -> None:
-    if hasattr(mmap, "MADV_DONTNEED"):
-        mapping.madvise(mmap.MADV_DONTNEED)
-
-
 class MappedOutput:
     """A file of a known size, filled in any order. Parts left unwritten are zeros and take no disk space."""
 
@@ -68,4 +56,4 @@ class MappedOutput:
     def body(self) -> Iterator[np.ndarray]:
         """The bytes after the head, for one tile's worth of writing."""
         yield np.frombuffer(self._mapping, np.uint8, self._size, self._start)
-        _drop_pages(self._mapping)
+        drop_pages(self._mapping)
