@@ -86,7 +86,7 @@ def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
     if not waveform:
         return Encoding(semantic, None, file_pieces(semantic))
 
-    from eegcodec.waveform import encode_signal
+    from eegcodec.waveform import encode_signal  # labels alone should not pay for this import
 
     fidelity = options.fidelity()
     if selecting:
