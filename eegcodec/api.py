@@ -92,7 +92,7 @@ def train(
     *,
     runs: Sequence[Any] | None = None,
     events: Any = None,
-    preprocessing: "Preprocessing | None" = None,
+    preprocessing: Preprocessing | None = None,
     subject: str | int | None = None,
     split: str | None = None,
     base: ModelLike | None = None,

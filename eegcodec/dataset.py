@@ -24,7 +24,7 @@ class Trials:
     def __len__(self) -> int:
         return len(self.data)
 
-    def select(self, rows: np.ndarray) -> "Trials":
+    def select(self, rows: np.ndarray) -> Trials:
         return replace(self, data=self.data[rows], onsets=None if self.onsets is None else self.onsets[rows])
 
 
@@ -47,7 +47,7 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def select(self, rows: np.ndarray) -> "Dataset":
+    def select(self, rows: np.ndarray) -> Dataset:
         """Keep `rows`, given as indices or as a mask."""
         rows = np.arange(len(self))[rows]
         columns: dict[str, Any] = {

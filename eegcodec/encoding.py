@@ -25,7 +25,7 @@ class Encoding:
     """A file about to be written. The waveform is coded as `pieces` is consumed, so that memory stays bounded."""
 
     semantic: Semantic | None
-    fidelity: "Fidelity | None"
+    fidelity: Fidelity | None
     pieces: Iterator[bytes]
 
 
@@ -54,7 +54,7 @@ class EncodeOptions:
         if self.unit is not None and self.unit not in UNITS:
             raise InputError(f"The unit must be one of {', '.join(UNITS)}; got {self.unit!r}.")
 
-    def fidelity(self) -> "Fidelity":
+    def fidelity(self) -> Fidelity:
         from eegcodec.waveform import Fidelity
 
         return Fidelity(self.max_error, self.rms_error, self.effort or "default")

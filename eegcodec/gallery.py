@@ -57,7 +57,7 @@ def model_gallery(model: Model, label_names: Sequence[str]) -> Gallery:
             with Image.open(io.BytesIO(data[index[row, 2] : index[row, 3]]), formats=["JPEG", "PNG"]) as opened:
                 if max(opened.size) <= GALLERY_SIDE:
                     return np.asarray(opened.convert("RGB"))
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
             pass
         raise ModelError(f"Picture {row} in the gallery of model {model.id} is malformed or too large.")
 

@@ -26,7 +26,7 @@ class Latents:
     def __len__(self) -> int:
         return len(self.flags)
 
-    def select(self, rows: slice) -> "Latents":
+    def select(self, rows: slice) -> Latents:
         return Latents(
             self.flags[rows],
             {kind: values[rows] for kind, values in self.values.items()},

@@ -120,7 +120,7 @@ class Interpreter:
         return CaptionReader(self.model)
 
     @cached_property
-    def _gallery(self) -> "Gallery":
+    def _gallery(self) -> Gallery:
         from eegcodec.gallery import folder_gallery, model_gallery  # Pillow is slow to import
 
         names = self._labels.names

@@ -43,7 +43,7 @@ class Model:
         return f"<Model {self.id}: {manifest.channels} × {manifest.samples}, {len(manifest.labels)} labels>"
 
     @classmethod
-    def build(cls, manifest: Manifest, members: Mapping[str, bytes | np.ndarray]) -> "Model":
+    def build(cls, manifest: Manifest, members: Mapping[str, bytes | np.ndarray]) -> Model:
         buffer = io.BytesIO()
         write_model(buffer, manifest, members)
         return cls(buffer, "the trained model")
@@ -63,7 +63,7 @@ class Model:
         if self.manifest.simulated:
             note(f"Model {self.id} was trained on simulated EEG. For a real person, make one with `eidcodec train`.")
 
-    def network(self, name: str) -> "Network":
+    def network(self, name: str) -> Network:
         if name not in self._networks:
             from eegcodec.networks import Network  # `info` and the waveform need no ONNX Runtime
 

@@ -1,6 +1,16 @@
 """Things that a user should know but that stop nothing. Python shows them as warnings; the command, on stderr."""
 
+import contextlib
+import functools
+import os
 import warnings
+from pathlib import Path
+
+# A note points at the first line outside these, which is the caller's.
+_OWN_CODE = (
+    f"{Path(__file__).parent}{os.sep}",
+    *(module.__file__.removesuffix(".py") for module in (contextlib, functools)),
+)
 
 
 class Note(UserWarning):
@@ -8,4 +18,4 @@ class Note(UserWarning):
 
 
 def note(message: str) -> None:
-    warnings.warn(message, Note, stacklevel=2)
+    warnings.warn(message, Note, skip_file_prefixes=_OWN_CODE)

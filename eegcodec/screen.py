@@ -18,18 +18,18 @@ REASONS = {
 }
 
 
-def screen(model: "Model", trials: np.ndarray) -> np.ndarray:
+def screen(model: Model, trials: np.ndarray) -> np.ndarray:
     """The Flag of each matched trial: the first whose statistics are out of bounds."""
     inside = _run(model, trials) <= 0
     inside[:, -1] = False
     return (inside.argmin(axis=1) + 1) % len(Flag)
 
 
-def amplitude(model: "Model", trials: np.ndarray) -> float:
+def amplitude(model: Model, trials: np.ndarray) -> float:
     """The trials' usual amplitude as a multiple of the training data's; 1 where they are flat."""
     logs = _run(model, trials)[:, -1]
     return float(np.exp(np.median(logs[np.abs(logs) < 80]))) if (np.abs(logs) < 80).any() else 1.0
 
 
-def _run(model: "Model", trials: np.ndarray) -> np.ndarray:
+def _run(model: Model, trials: np.ndarray) -> np.ndarray:
     return model.network("screen")({"trials": trials}, len(trials), len(Flag))

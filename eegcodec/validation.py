@@ -1,7 +1,6 @@
 """Which trials may be held out together, and whether a held-out score means anything."""
 
 from collections.abc import Hashable, Iterable
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,10 +10,8 @@ MAX_FOLDS = 5
 
 _BLOCK_SHARE = 0.25  # of the label changes that a random order would have
 
-Key = TypeVar("Key", bound=Hashable)
 
-
-def numbered(keys: Iterable[Key]) -> tuple[list[Key], np.ndarray]:
+def numbered[Key: Hashable](keys: Iterable[Key]) -> tuple[list[Key], np.ndarray]:
     """The distinct keys in order of appearance, and each key's place among them."""
     place: dict[Key, int] = {}
     rows = np.array([place.setdefault(key, len(place)) for key in keys], np.intp)

@@ -1,4 +1,7 @@
 import os
+import pkgutil
+import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +26,52 @@ def _own_store(tmp_path_factory):
         yield
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _unless_unexpected_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _unless_unexpected_skip((yield))
+
+
+def _unless_unexpected_skip(report):
+    """EIDCODEC_TEST_SKIPS, where it is set, is a pattern for the only reasons for which a test may skip."""
+    expected = os.environ.get("EIDCODEC_TEST_SKIPS")
+    if expected and report.skipped and not re.search(expected, reason := report.longrepr[-1]):
+        report.outcome, report.longrepr = "failed", f"An unexpected skip. {reason}"
+    return report
+
+
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def windows_rules(monkeypatch):
+    """Fail, as Windows would, where a file is renamed or deleted while this process has it open or mapped."""
+    if sys.platform != "linux":
+        return
+
+    def guarded(action):
+        def call(*paths, **options):
+            if "dir_fd" not in options:  # rmtree's own calls, for a folder that has been checked
+                refuse_held(paths)
+            return action(*paths, **options)
+
+        return call
+
+    for name in ("os.replace", "os.rename", "os.unlink", "shutil.rmtree"):
+        monkeypatch.setattr(name, guarded(pkgutil.resolve_name(name)))
+
+
+def refuse_held(paths):
+    held = {line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text(errors="replace").splitlines()}
+    held |= {os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()}
+    for path in map(os.path.realpath, paths):
+        if busy := [name for name in held if name == path or name.startswith(path + os.sep)]:
+            pytest.fail(f"{busy[0]} is open or mapped, so Windows could not rename or delete it.")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, windows_rules):
     """Run eidcodec in an empty folder with an empty model store, and check its exit code."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EIDCODEC_HOME", str(tmp_path / ".home"))

@@ -16,5 +16,7 @@ def fresh_dataset(folder: Path, seed: int, test_trials: int, train: bool) -> Dat
     datasets = []
     for split, trials, part_seed in parts:
         simulate(folder / split, trials, part_seed)
-        datasets.append(replace(read_folder(folder / split), splits=(split,) * trials))
+        dataset = read_folder(folder / split)
+        unmapped = replace(dataset.trials, data=dataset.trials.data.copy())  # so that Windows can delete the folder
+        datasets.append(replace(dataset, trials=unmapped, splits=(split,) * trials))
     return join(datasets)

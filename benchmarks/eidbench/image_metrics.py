@@ -1,18 +1,21 @@
 """IS, LPIPS and DISTS from torchmetrics, with the backbones that their authors used or not at all."""
 
-import os
 import socket
 import sys
 import warnings
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 
 from eegcodec.extras import require_extra
+from eegcodec.files import PathLike
 from eegcodec.pretrained import cause_of
+from eegcodec.readers.pickles import load_torch
 
 _BATCH = 16
 _TIMEOUT = 10.0  # seconds of silence from a backbone's server
@@ -73,8 +76,16 @@ def _careful_loading() -> Iterator[None]:
     timeout = socket.getdefaulttimeout()
     socket.setdefaulttimeout(_TIMEOUT)
     try:
-        tensors_only = patch.dict(os.environ, TORCH_FORCE_WEIGHTS_ONLY_LOAD="1")
-        with tensors_only, redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
+        with patch("torch.load", _load_weights), redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
             yield
     finally:
         socket.setdefaulttimeout(timeout)
+
+
+def _load_weights(path: PathLike, *_: object, **__: object) -> dict[str, Any]:
+    """In place of torch.load, whose safe mode refuses the old layout in which some of these weights are published."""
+    import torch
+
+    if zipfile.is_zipfile(path):
+        return dict(torch.serialization.load(path, map_location="cpu", weights_only=True))
+    return {name: torch.tensor(values) for name, values in load_torch(Path(path)).items()}

@@ -188,7 +188,11 @@ def _push(playback: Playback, sender: Any) -> Iterator[float]:
 
 
 def _megabytes(process: subprocess.Popen[bytes]) -> float:
-    return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    return (
+        int(Path(f"/proc/{process.pid}/statm").read_text(encoding="utf-8").split()[1])
+        * os.sysconf("SC_PAGE_SIZE")
+        / 1e6
+    )
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def round_trip(setting: Setting, data: np.ndarray, bound: float = 0.0, each: boo
         executor = get_reusable_executor(max_workers=1)
         executor.submit(int).result()  # loky never notices if a restarted worker dies in its first job
         return executor.submit(_round_trip, setting, data, bound, each).result()
-    except (BrokenExecutor, RuntimeError, ValueError):
+    except BrokenExecutor, RuntimeError, ValueError:
         return None
 
 

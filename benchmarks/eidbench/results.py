@@ -59,7 +59,7 @@ def environment() -> dict[str, Any]:
             versions[package] = version(package)
         except PackageNotFoundError:
             continue
-    described = Path("/proc/cpuinfo").read_text().splitlines() if platform.system() == "Linux" else []
+    described = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines() if platform.system() == "Linux" else []
     names = (line.partition(":")[2].strip() for line in described if line.startswith("model name"))
     hardware = {"processor": next(names, platform.processor()), "cores": os.cpu_count(), "machine": platform.machine()}
     return {"versions": versions, "hardware": hardware | {"system": platform.system()}}

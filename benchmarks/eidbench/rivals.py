@@ -71,6 +71,6 @@ def _best_decoder(study: Study, bench: Bench, decoded: np.ndarray) -> tuple[str,
     for decoder in bench.refitted:
         try:
             answers[f"{decoder.name}, refitted"] = study.classify(decoder.fit(decoded), decoded)
-        except (ValueError, np.linalg.LinAlgError):  # too little is left of the signal to fit to
+        except ValueError, np.linalg.LinAlgError:  # too little is left of the signal to fit to
             continue
     return max(answers.items(), key=lambda answer: study.accuracy(answer[1]))

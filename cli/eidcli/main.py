@@ -1,5 +1,6 @@
 """The `eidcodec` command group. Subcommands are imported only when run."""
 
+import io
 import os
 import sys
 import warnings
@@ -27,6 +28,12 @@ class _Commands(click.Group):
         name = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = getattr(import_module(f"eidcli.{name}"), name)
         return command
+
+    def main(self, *args: Any, **keywords: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):  # Windows would give a pipe cp1252, which lacks most characters
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*args, **keywords)
 
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():

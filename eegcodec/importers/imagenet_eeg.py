@@ -11,7 +11,7 @@ from eegcodec.dataset import Dataset, Trials
 from eegcodec.files import PathLike, atomic_path
 from eegcodec.importers.pictures import Imported, gather_pictures
 from eegcodec.readers.checks import listing, reading
-from eegcodec.readers.folder import create_trials, write_description
+from eegcodec.readers.folder import write_description, write_trials
 from eegcodec.readers.pickles import load_torch
 from eegcodec.readers.table import read_table, read_text
 from eidformat.errors import InputError
@@ -71,10 +71,7 @@ def import_imagenet_eeg(
         rows = [row for row in rows if placed is None or files[row] in placed]
         caption_of = _read_captions(captions, {trials[row].picture for row in rows}) if captions else None
 
-        data = create_trials(folder, (len(rows), len(trials[0].eeg), STOP - FIRST))
-        for at, row in enumerate(rows):
-            data[at] = trials[row].eeg[:, FIRST:STOP]
-        data.flush()
+        data = write_trials(folder, (trials[row].eeg[None, :, FIRST:STOP] for row in rows))
         dataset = Dataset(
             Trials(data, sfreq=SFREQ, tmin=FIRST / SFREQ),
             labels=tuple(label_of[trials[row].synset] for row in rows),

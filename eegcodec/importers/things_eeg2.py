@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, starmap
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from eegcodec.dataset import Dataset, Trials
 from eegcodec.files import PathLike, atomic_path
 from eegcodec.importers.pictures import Imported, gather_pictures
 from eegcodec.readers.checks import listing, reading
-from eegcodec.readers.folder import create_trials, write_description
+from eegcodec.readers.folder import write_description, write_trials
 from eegcodec.readers.pickles import load_pickle
 from eegcodec.readers.variables import texts
 from eidformat.errors import InputError
@@ -31,6 +32,11 @@ class _Layout:
     sfreq: float
     tmin: float
     channels: tuple[str, ...]
+
+    @property
+    def trial(self) -> tuple[object, ...]:
+        """What the two splits must agree on as well."""
+        return self.shape[2:], self.sfreq, self.tmin, self.channels
 
 
 def import_things_eeg2(
@@ -57,27 +63,21 @@ def import_things_eeg2(
         placed, notes = gather_pictures(every, Path(images) if images else None, folder, link)
         kept = {split: [at for at, each in enumerate(shown[split]) if not placed or each in placed] for split in PARTS}
 
-        data: np.memmap | None = None
         expected: dict[str, _Layout] = {}
         rows: list[tuple[str, str, Picture]] = []
-        for subject, path in people.items():
-            eeg, layouts = {}, {}  # frees the last subject's arrays before the next are read
+
+        def subject_blocks(subject: int, path: Path) -> Iterator[np.ndarray]:
+            """Each picture's trials. Fills in `expected` and `rows` as it goes."""
             for split in PARTS:
-                eeg[split], layouts[split] = _read_eeg(path / _file_name(split), len(shown[split]))
-            expected = expected or layouts
-            if layouts != expected or len({(x.shape[2:], x.sfreq, x.tmin, x.channels) for x in layouts.values()}) > 1:
-                raise InputError(f"The files in {path} differ in shape, times or channels from the others.")
-            repeats = {split: 1 if average else layouts[split].shape[1] for split in PARTS}
-            if data is None:
-                count = len(people) * sum(len(kept[split]) * repeats[split] for split in PARTS)
-                data = create_trials(folder, (count, *layouts["test"].shape[2:]))
-            for split in PARTS:
+                eeg, layout = _read_eeg(path / _file_name(split), len(shown[split]))
+                if expected.setdefault(split, layout) != layout or layout.trial != expected["train"].trial:
+                    raise InputError(f"The files in {path} differ in shape, times or channels from the others.")
                 for at in kept[split]:
-                    stop = len(rows) + repeats[split]
-                    data[len(rows) : stop] = eeg[split][at].mean(0, dtype=np.float64) if average else eeg[split][at]
-                    rows += [(str(subject), split, shown[split][at])] * repeats[split]
-        assert data is not None  # there is at least one subject
-        data.flush()
+                    block = eeg[at].mean(0, dtype=np.float64, keepdims=True) if average else eeg[at]
+                    rows.extend([(str(subject), split, shown[split][at])] * len(block))
+                    yield block
+
+        data = write_trials(folder, chain.from_iterable(starmap(subject_blocks, people.items())))
 
         test = expected["test"]
         dataset = Dataset(

@@ -55,7 +55,7 @@ def replay_recording(path: Any, model: Model, events: Any, speed: float, tell: T
     return play()
 
 
-def matched_cut(cut: "Cut", cutter: "Cutter", model: Model) -> np.ndarray:
+def matched_cut(cut: Cut, cutter: Cutter, model: Model) -> np.ndarray:
     trials = Trials(cut.data[None], cutter.settings.rate, cutter.tmin, "uV", cutter.settings.channels, name=cutter.name)
     return next(match(trials, model).batches())
 

@@ -43,7 +43,7 @@ class Preprocessing:
             raise InputError("The preprocessing states no rate; fit it to a recording with `settled` first.")
         return round((self.window[1] - self.window[0]) * self.rate)
 
-    def settled(self, eeg: Sequence[str], sfreq: float, name: str = "the recording") -> "Preprocessing":
+    def settled(self, eeg: Sequence[str], sfreq: float, name: str = "the recording") -> Preprocessing:
         """Fix the channels and the rate, given a recording's EEG channels and rate."""
         lowest = 2 * (self.band[1] or self.band[0] or 0)
         if not lowest < sfreq <= MAX_RATE:
@@ -65,7 +65,7 @@ class Preprocessing:
         return json.loads(json.dumps(asdict(self)))
 
     @classmethod
-    def from_json(cls, stored: object) -> "Preprocessing":
+    def from_json(cls, stored: object) -> Preprocessing:
         """The settings that `to_json` wrote. An instance passes through, and None gives the defaults."""
         if stored is None or isinstance(stored, cls):
             return stored or cls()

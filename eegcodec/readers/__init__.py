@@ -25,7 +25,7 @@ def read_dataset(
     sources: Any,
     *,
     events: Events | None = None,
-    preprocessing: "Preprocessing | Mapping[str, Any] | None" = None,
+    preprocessing: Preprocessing | Mapping[str, Any] | None = None,
     subject: str | int | None = None,
     split: str | None = None,
 ) -> Dataset:
@@ -55,7 +55,7 @@ def read_trials(
     source: Any,
     *,
     events: Events | None = None,
-    preprocessing: "Preprocessing | Mapping[str, Any] | None" = None,
+    preprocessing: Preprocessing | Mapping[str, Any] | None = None,
     subject: str | int | None = None,
     split: str | None = None,
 ) -> tuple[Trials, tuple[str, ...]]:

@@ -22,7 +22,7 @@ def reading(name: object, kind: str) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             yield
-    except (EidError, PermissionError):
+    except EidError, PermissionError:
         raise
     except Exception as error:
         reason = " ".join(str(error).split())[:300] or type(error).__name__

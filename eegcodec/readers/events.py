@@ -82,7 +82,7 @@ def table_stimuli(table: Table) -> tuple[list[Stimulus], tuple[str, ...]]:
     labels = table.text(column)
     captions, notes = read_captions(table, labels)
     nothing = (None,) * len(table)
-    return list(map(Stimulus, labels, captions or nothing, table.pictures("image") or nothing)), notes
+    return list(map(Stimulus, labels, captions or nothing, table.pictures("image") or nothing, strict=False)), notes
 
 
 def stimulus_columns(stimuli: Sequence[Stimulus]) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """The dataset folder: trials.npy, trials.csv and dataset.json."""
 
 import json
+import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from eegcodec.dataset import Dataset, Trials
 from eegcodec.files import PathLike
@@ -84,10 +87,22 @@ def split_name(text: str) -> str | None:
     return name if name in ("train", "val", "test") else _SPLITS.get(name)
 
 
-def create_trials(folder: PathLike, shape: tuple[int, ...], dtype: Any = np.float32) -> np.memmap:
-    """Make the folder and its trials.npy, and return the array for the caller to fill."""
+def write_trials(folder: PathLike, blocks: Iterable[np.ndarray], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """Write trials.npy from blocks of trials × channels × samples, and return zeros of its shape that take no memory.
+
+    The file is closed and unmapped on return, as Windows needs before its folder can be moved.
+    """
     Path(folder).mkdir(parents=True, exist_ok=True)
-    return np.lib.format.open_memmap(Path(folder) / "trials.npy", mode="w+", dtype=dtype, shape=shape)
+    header: dict[str, Any] = {"descr": np.dtype(dtype).str, "fortran_order": False}
+    count = 0
+    with (Path(folder) / "trials.npy").open("wb") as file:
+        for block in blocks:
+            count += len(block)
+            file.seek(0)  # NumPy leaves room in a header for the first axis to grow
+            np.lib.format.write_array_header_1_0(file, header | {"shape": (count, *block.shape[1:])})
+            file.seek(0, os.SEEK_END)
+            file.write(np.ascontiguousarray(block, dtype).data)
+    return np.broadcast_to(np.zeros((), dtype), (count, *block.shape[1:]))
 
 
 def write_description(folder: PathLike, dataset: Dataset, note: str | None = None) -> None:
@@ -114,7 +129,7 @@ def write_description(folder: PathLike, dataset: Dataset, note: str | None = Non
 
 def write_folder(folder: PathLike, dataset: Dataset) -> None:
     """Write a dataset whose trials are at hand."""
-    create_trials(folder, dataset.trials.data.shape, dataset.trials.data.dtype)[:] = dataset.trials.data
+    write_trials(folder, [dataset.trials.data], dataset.trials.data.dtype)
     write_description(folder, dataset)
 
 

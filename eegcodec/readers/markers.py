@@ -70,7 +70,7 @@ def table_markers(table: Table) -> list[Markers]:
             continue
         named = {name: rows.columns[name] for name in ("caption", "image") if name in rows}
         stimuli, notes = table_stimuli(replace(rows, columns=named | {"label": rows.columns[column]}))
-        events = list(map(Marker, rows.numbers("onset"), map(marker_name, rows.text(column)), stimuli))
+        events = list(map(Marker, rows.numbers("onset"), map(marker_name, rows.text(column)), stimuli, strict=False))
         if len(rows) < len(table):
             notes += (f"{table.path}: passed over {len(table) - len(rows)} rows with no onset or {column}.",)
         events = [event for event in events if _is_event(event.name)]

@@ -50,7 +50,7 @@ def is_recording(source: Any) -> bool:
     return suffix_of(path) in RECORDING_SUFFIXES and not _dataset_folder(path)
 
 
-def open_source(source: Any, labels: bool = True, pictures: bool = True) -> "Dataset | BaseRaw":
+def open_source(source: Any, labels: bool = True, pictures: bool = True) -> Dataset | BaseRaw:
     """Trials as a Dataset, whose labels are empty where the source has none, or a recording."""
     if is_path(source):
         return _open_path(Path(source), labels, pictures)
@@ -89,7 +89,7 @@ def check_input(path: Path) -> None:
         raise InputError(f"{path} is encoded already. Read it with `eidcodec decode`.")
 
 
-def _open_path(path: Path, labels: bool, pictures: bool) -> "Dataset | BaseRaw":
+def _open_path(path: Path, labels: bool, pictures: bool) -> Dataset | BaseRaw:
     check_input(path)
     if folder := _dataset_folder(path):
         if labels and (path.is_dir() or (folder / "trials.csv").exists()):

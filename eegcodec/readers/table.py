@@ -49,7 +49,7 @@ class Table:
         """A column that is filled in every row, or None where it is absent or wholly empty."""
         return self.text(column) if any(self.columns.get(column, ())) else None
 
-    def select(self, rows: Sequence[int]) -> "Table":
+    def select(self, rows: Sequence[int]) -> Table:
         columns = {name: tuple(cells[row] for row in rows) for name, cells in self.columns.items()}
         return Table(self.path, columns, tuple(self.lines[row] for row in rows))
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from eegcodec.dataset import Dataset, Trials
 from eegcodec.files import PathLike, atomic_path
-from eegcodec.readers.folder import write_description
-from eegcodec.simulation.head import CHANNELS, SAMPLES, SFREQ, TMIN
+from eegcodec.readers.folder import write_description, write_trials
+from eegcodec.simulation.head import CHANNELS, SFREQ, TMIN
 from eegcodec.simulation.signals import RUN_TRIALS, simulate_runs
 from eegcodec.simulation.stimuli import random_stimuli
 from eidformat.errors import InputError
@@ -38,13 +38,10 @@ def simulate(
         paths = {s: Path(scratch, "images", f"{s.label}-{row:05}.png") for row, s in enumerate(dict.fromkeys(stimuli))}
         for stimulus, path in paths.items():
             stimulus.draw().save(path)
-        with (scratch / "trials.npy").open("wb") as file:
-            header = {"descr": "<f4", "fortran_order": False, "shape": (trials, CHANNELS, SAMPLES)}
-            np.lib.format.write_array_header_1_0(file, header)
-            file.writelines(run.astype("<f4", copy=False).tobytes() for run in simulate_runs(stimuli, rng, signal))
+        data = write_trials(scratch, simulate_runs(stimuli, rng, signal))
         channels = tuple(f"SIM{number}" for number in range(1, CHANNELS + 1))
         dataset = Dataset(
-            Trials(np.load(scratch / "trials.npy", mmap_mode="r"), SFREQ, TMIN, "uV", channels),
+            Trials(data, SFREQ, TMIN, "uV", channels),
             labels=tuple(stimulus.label for stimulus in stimuli),
             captions=tuple(stimulus.caption for stimulus in stimuli),
             images=tuple(paths[stimulus] for stimulus in stimuli),

@@ -26,7 +26,7 @@ class Earlier:
     anchors: np.ndarray
 
     @classmethod
-    def of(cls, model: Model, trials: Trials, labels: list[str]) -> "Earlier":
+    def of(cls, model: Model, trials: Trials, labels: list[str]) -> Earlier:
         latents = analyse(model, match(trials, model).batches(), [Kind.OCL], rounded=False)
         known = model.manifest.labels
         anchors = model.file.array("labels/anchors", np.float32, len(known), None)

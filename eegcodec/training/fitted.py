@@ -14,7 +14,7 @@ class Targets:
     captions: Texts | None
     pictures: Pictures | None
 
-    def up_to(self, level: str | None) -> "Targets":
+    def up_to(self, level: str | None) -> Targets:
         """Those that a model conveys if it has no layer above `level`."""
         return Targets(self.labels, None if level == "label" else self.captions, None if level else self.pictures)
 

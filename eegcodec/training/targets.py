@@ -25,7 +25,7 @@ class Texts:
     rows: np.ndarray
 
     @classmethod
-    def of(cls, column: tuple[str, ...], text_model: str, prompt: str = "{}") -> "Texts":
+    def of(cls, column: tuple[str, ...], text_model: str, prompt: str = "{}") -> Texts:
         names = sorted(set(column))
         place = {name: row for row, name in enumerate(names)}
         vectors = embed([prompt.replace("{}", name) for name in names], text_model)
@@ -55,7 +55,7 @@ class Pictures:
     rows: np.ndarray
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Pictures | None":
+    def of(cls, dataset: Dataset) -> Pictures | None:
         if dataset.images is None:
             return None
         paths, rows = numbered(dataset.images)

@@ -137,7 +137,7 @@ def read_descriptor(cursor: Cursor) -> Descriptor:
         room -= len(blobs[-1])
     try:
         metadata = json.loads(blobs[0].decode()) if blobs and blobs[0] else {}
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         metadata = None
     if not isinstance(metadata, dict):
         raise malformed("its metadata is not a JSON object")

@@ -3,40 +3,33 @@
 import mmap
 import os
 import shutil
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from operator import call
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from eegcodec.files import drop_pages
 from eidformat.errors import InputError
 
-T = TypeVar("T")
 _MOST_THREADS = 8  # by default; each holds about 100 MB of work arrays
 
 
 def thread_count(threads: int | None) -> int:
     if threads is not None and threads < 1:
         raise InputError(f"The number of threads is {threads}; it must be at least 1.")
-    return threads or min(os.cpu_count() or 1, _MOST_THREADS)
+    return threads or min(os.process_cpu_count() or 1, _MOST_THREADS)
 
 
-def in_order(jobs: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:
+def in_order[T](jobs: Iterable[Callable[[], T]], threads: int) -> Iterator[T]:
     """Run jobs on threads, taking only as many ahead as keep the threads busy."""
     if threads <= 1:
         yield from (job() for job in jobs)
         return
     with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[T]] = deque()
-        for job in jobs:
-            running.append(pool.submit(job))
-            if len(running) > threads:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+        yield from pool.map(call, jobs, buffersize=threads + 1)
 
 
 class MappedOutput:

@@ -68,7 +68,7 @@ class Manifest:
 def parse_json(data: bytes, name: str) -> Any:
     try:
         return json.loads(data.decode())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ModelError(f"The model's {name} is not valid JSON.") from None
 
 

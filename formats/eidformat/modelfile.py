@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import wraps
-from typing import IO, Any, TypeVar, cast
+from typing import IO, Any, cast
 
 import numpy as np
 
@@ -30,14 +30,11 @@ _NPY_HEADER = re.compile(
 _ZIP_ERRORS = (zipfile.BadZipFile, NotImplementedError, RuntimeError, EOFError, ValueError, OverflowError, OSError)
 
 
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def _once(method: Method) -> Method:
+def _once[Method: Callable[..., Any]](method: Method) -> Method:
     """Keep a ModelFile method's results for the life of the file, as a live link decodes one trial at a time."""
 
     @wraps(method)
-    def remembered(self: "ModelFile", *arguments: Hashable) -> Any:
+    def remembered(self: ModelFile, *arguments: Hashable) -> Any:
         key = (method.__name__, *arguments)
         if key not in self._parsed:
             self._parsed[key] = method(self, *arguments)

@@ -9,6 +9,7 @@ from eegcodec.pictures import read_picture, thumbnail_of
 from eegcodec.readers import read_dataset
 from eegcodec.simulation.datasets import simulate
 from eidformat.container import MAX_CHUNK_TRIALS
+from small_model import small_model, small_trials
 
 
 @pytest.fixture(scope="module")
@@ -53,12 +54,15 @@ def test_the_receiver_can_narrow_the_list_or_bring_new_words(simulated, fresh):
     assert [r.label for r in eegcodec.decode(data, labels=list(words.values()))] == [words[t] for t in truth[rows]]
 
 
-def test_a_stack_longer_than_a_chunk_keeps_its_trials_in_order(fresh):
-    count = MAX_CHUNK_TRIALS + 2
-    stack = np.lib.stride_tricks.as_strided(fresh, (count, 128, 440), (0, *fresh.strides[1:]), writeable=False)
-    results = eegcodec.decode(eegcodec.encode(stack))
-    assert [result.trial for result in results] == list(range(count))
-    assert {result.label for result in results} == {eegcodec.decode(eegcodec.encode(fresh[0]))[0].label}
+def test_a_stack_longer_than_a_chunk_keeps_its_trials_in_order():
+    model, labels = small_model(), []
+    stack = small_trials(MAX_CHUNK_TRIALS + 50)
+    for part in np.array_split(stack, 7):  # each fits in one chunk
+        labels += [result.top for result in eegcodec.decode(eegcodec.encode(part, model), model=model, guess=True)]
+    results = eegcodec.decode(eegcodec.encode(stack, model), model=model, guess=True)
+    assert len(set(labels[MAX_CHUNK_TRIALS:])) > 2
+    assert [result.trial for result in results] == list(range(len(stack)))
+    assert [result.top for result in results] == labels
 
 
 def test_using_the_demo_model_says_that_it_is_simulated(sample):

@@ -106,6 +106,7 @@ def test_trials_grossly_unlike_the_training_data_are_unknown_with_the_reason(fre
 
 
 @pytest.mark.parametrize("unit", ["V", "uV", "z"])
+@pytest.mark.filterwarnings("ignore:The demo model does not know")
 def test_real_eeg_is_unknown_to_the_demo_model_and_kept_losslessly(real_data, unit):
     raw = mne.io.read_raw_edf(real_data / "recordings/biosemi128-edf/test.edf", verbose="error")
     cuts = raw.get_data()[:128, : 6 * 440].reshape(128, 6, 440).swapaxes(0, 1) * (1 if unit == "V" else 1e6)

@@ -2,7 +2,7 @@
 
 Repeat it on the same corpus for a longer run: atheris keeps the result of every comparison of arrays, so one long run
 would reach the memory limit with no fault of ours.
-Copy an input that crashes it to fuzz/findings/TARGET-WHAT, where the tests run it from then on.
+Add an input that crashes it to the faulty vectors, which the tests give to these targets too.
 """
 
 import os

@@ -1,10 +1,9 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 pytest.importorskip("onnx")
 
+from conformance.manifest import VECTORS
 from fuzz import seeds, targets
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -19,6 +18,6 @@ def test_mutated_input_with_valid_checksums_raises_nothing_but_clear_errors(name
         getattr(targets, name)(mutant.tobytes())
 
 
-@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("findings/*")), ids=lambda path: path.name)
-def test_input_that_once_crashed_a_parser_raises_nothing_but_a_clear_error(path):
-    getattr(targets, path.name.partition("-")[0])(path.read_bytes())
+@pytest.mark.parametrize("path", sorted(VECTORS.glob("faulty/*")), ids=lambda path: path.name)
+def test_faulty_vector_with_repaired_checksums_raises_nothing_but_a_clear_error(path):
+    getattr(targets, path.suffix.removeprefix("."))(path.read_bytes())

@@ -23,7 +23,7 @@ from eidformat.errors import InputError
 from eidformat.manifest import Manifest
 from paper.easy import easy_folder, easy_trials
 
-ON_REQUEST = pytest.mark.skipif(not os.environ.get("EIDCODEC_TEST_FULL_WIDTH"), reason="downloads CLIP")
+ON_REQUEST = pytest.mark.skipif(not os.environ.get("EIDCODEC_TEST_FULL_WIDTH"), reason="set EIDCODEC_TEST_FULL_WIDTH=1")
 
 
 def reader_for(captions, corpus=(), text_model=DEFAULT_TEXT_MODEL):

@@ -63,6 +63,7 @@ def test_graphs_and_bits_agree_with_torch_and_compressai(trained):
     check_agreement(trained[0], trained[2], TRIALS)
 
 
+@pytest.mark.filterwarnings("ignore:The file's model is not here")
 def test_scl_decodes_without_the_icl(trained):
     model = trained[0]
     whole, without = eegcodec.encode(TRIALS, model), eegcodec.encode(TRIALS, model, layers="ocl,scl")

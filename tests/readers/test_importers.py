@@ -16,7 +16,7 @@ SIGNALS = "eeg_55_95_std.pth"
 
 
 @pytest.fixture
-def imagenet(tmp_path, monkeypatch):
+def imagenet(tmp_path, monkeypatch, windows_rules):
     pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     return layouts.imagenet_eeg
@@ -70,7 +70,7 @@ def test_failed_import_leaves_nothing_and_a_folder_is_not_replaced_unasked(image
 
 
 @pytest.mark.parametrize(("variant", "sfreq", "tmin"), [(False, 100, -0.2), (True, 250, 0)])
-def test_things_eeg2_gives_every_repetition_with_its_concept_and_picture(tmp_path, variant, sfreq, tmin):
+def test_things_eeg2_gives_every_repetition_with_its_concept_and_picture(windows_rules, tmp_path, variant, sfreq, tmin):
     arrays = layouts.things_eeg2(tmp_path, variant=variant)
     import_things_eeg2(tmp_path, tmp_path / "out", images=tmp_path, link=True)
     test = read_dataset(tmp_path / "out", subject=2, split="test")
@@ -101,7 +101,7 @@ def test_picture_named_outside_its_folder_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("variant", [True, False])
-def test_things_eeg2_holds_one_copy_of_one_subject(tmp_path, variant):
+def test_things_eeg2_holds_one_copy_of_one_subject(windows_rules, tmp_path, variant):
     arrays = layouts.things_eeg2(tmp_path, variant=variant, pictures=12, channels=30)
     tracemalloc.start()
     import_things_eeg2(tmp_path, tmp_path / "out")

@@ -20,6 +20,7 @@ def earlier():
     return eegcodec.train(toy(300, strength=WEAK))
 
 
+@pytest.mark.filterwarnings("ignore:The model is no better than chance")
 def test_a_model_adapted_from_few_trials_beats_one_trained_on_them_alone(run, earlier):
     few, unseen = replace(toy(15, seed=1, strength=WEAK), runs=None), toy(300, seed=2, strength=WEAK)
     earlier.save("earlier.eidm")

@@ -31,6 +31,7 @@ def damaged(data, index, within):
 
 
 @pytest.mark.parametrize("within", [0, 1, 3, 4, 5, 6, 900, -1])
+@pytest.mark.filterwarnings("ignore::eegcodec.Note")
 def test_damage_anywhere_in_a_chunk_costs_only_that_chunk(data, within):
     file = damaged(data, 2, within)
     with pytest.raises(FormatError, match=r"WFL slice .* --salvage"):
@@ -45,6 +46,7 @@ def test_damage_anywhere_in_a_chunk_costs_only_that_chunk(data, within):
 
 @pytest.mark.parametrize("index", [0, -1])
 @pytest.mark.parametrize("within", [0, 4, 9])
+@pytest.mark.filterwarnings("ignore::eegcodec.Note")
 def test_a_damaged_descriptor_is_reported_and_salvaged_from_its_copy(data, index, within):
     file = damaged(data, index, within)
     with pytest.raises(FormatError, match="WFL slice"):
@@ -94,6 +96,7 @@ def test_a_process_that_rounds_floats_otherwise_gets_an_error_and_not_wrong_samp
         libm.fesetround(0)
 
 
+@pytest.mark.filterwarnings("ignore::eegcodec.Note")
 def test_a_forged_descriptor_is_decoded_or_refused_with_one_of_our_errors():
     [(count, payload)] = parts_of(signal_file(eeg(2, 3, 20), Fidelity(1)))
     refused = 0

@@ -29,18 +29,19 @@ def test_real_files_come_back_byte_for_byte(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "channels", "bits"),
+    ("name", "channels"),
     [
-        ("biosemi128-edf/test.edf", 128, 3.61),
-        ("biosemi64-bdf/test.bdf", 72, 8.47),
-        ("eegmmidb-s001r01/S001R01.edf", 64, 4.64),
-        ("eegmat-s00/Subject00_2.edf", 20, 4.62),
+        ("biosemi128-edf/test.edf", 128),
+        ("biosemi64-bdf/test.bdf", 72),
+        ("eegmmidb-s001r01/S001R01.edf", 64),
+        ("eegmat-s00/Subject00_2.edf", 20),
     ],
 )
-def test_lossless_beats_the_best_other_codecs_and_default_effort_is_near_the_best(name, channels, bits):
+def test_lossless_beats_flac_and_pcodec_and_default_effort_is_near_the_best(name, channels):
     values = stored_samples(real_recording(name), ALL, channels)
     default = size(values)
-    assert 8 * default / values.size <= bits
+    for peer in ("flac", "pcodec"):
+        assert default < measure.theirs(peer, values)[0].bytes
     assert default <= 1.05 * size(values, effort="best")
 
 

@@ -114,6 +114,7 @@ def test_a_bound_is_in_microvolts_and_spares_headers_events_and_other_channels(p
     assert "'Trigger'" in notes[0]
 
 
+@pytest.mark.filterwarnings("ignore:Channels of lower rates")
 def test_a_recording_decodes_to_what_its_reader_gives_and_its_window_is_in_seconds(path, out):
     file, original = parse(signal_file(path, Fidelity())), read_recording(path)
     expected = original.get_data()
@@ -227,6 +228,7 @@ def test_forged_metadata_is_refused_with_one_of_our_errors(raw, out, key, value)
 
 
 @pytest.mark.parametrize("maker", [make_edf, make_brainvision])
+@pytest.mark.filterwarnings("ignore::eegcodec.Note")
 def test_salvage_of_a_file_format_gives_nan_or_an_annotation_and_never_a_plausible_voltage(tmp_path, maker):
     parts = parts_of(tiled(maker(tmp_path), (1, 2, 500)))
     right = decode_signal(file_of(parts))

@@ -46,7 +46,7 @@ def table(result: dict[str, Any]) -> str:
     )
 
 
-def figure(result: dict[str, Any]) -> "Figure":
+def figure(result: dict[str, Any]) -> Figure:
     """Bits a sample against the maximum and the RMS error that each codec reached."""
     from matplotlib.figure import Figure
 

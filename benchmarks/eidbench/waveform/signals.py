@@ -29,7 +29,7 @@ class Signal:
 
         return float(np.median(detrend(self.values.astype(np.float64)).std(axis=1)))
 
-    def band_passed(self) -> "Signal":
+    def band_passed(self) -> Signal:
         from scipy.signal import butter, sosfiltfilt
 
         filtered = sosfiltfilt(butter(4, BAND, "bandpass", fs=self.sfreq, output="sos"), self.values.astype(np.float64))

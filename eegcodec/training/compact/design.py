@@ -18,7 +18,7 @@ class Design:
     noise: np.ndarray
 
     @classmethod
-    def of_groups(cls, groups: np.ndarray, count: int) -> "Design":
+    def of_groups(cls, groups: np.ndarray, count: int) -> Design:
         columns = np.eye(count, dtype=np.float32)[groups]
         sizes = columns.sum(axis=0)
         means = columns.T / np.maximum(sizes, 1)[:, None]
@@ -26,7 +26,7 @@ class Design:
         return cls._finish(columns, (means - centre) * (sizes > 0)[:, None], centre)
 
     @classmethod
-    def of_values(cls, values: np.ndarray) -> "Design":
+    def of_values(cls, values: np.ndarray) -> Design:
         columns = values - values.mean(axis=0)
         gram = columns.T @ columns
         ridge = 1e-3 * np.trace(gram) / len(gram) + 1e-9
@@ -34,7 +34,7 @@ class Design:
         return cls._finish(columns, weights, np.full(len(values), 1 / len(values)))
 
     @classmethod
-    def _finish(cls, columns: np.ndarray, weights: np.ndarray, centre: np.ndarray) -> "Design":
+    def _finish(cls, columns: np.ndarray, weights: np.ndarray, centre: np.ndarray) -> Design:
         noise = np.maximum((weights**2).sum(axis=1), 1e-12)
         return cls(*(array.astype(np.float32) for array in (columns, weights, centre, noise)))
 
@@ -64,7 +64,7 @@ class Linear:
     def __call__(self, features: np.ndarray) -> np.ndarray:
         return features.reshape(len(features), -1) @ self.filters.T + self.offsets
 
-    def then(self, matrix: np.ndarray) -> "Linear":
+    def then(self, matrix: np.ndarray) -> Linear:
         """The scores times `matrix`."""
         return Linear(matrix.T @ self.filters, self.offsets @ matrix)
 

@@ -4,7 +4,7 @@ import warnings
 from itertools import pairwise
 
 import numpy as np
-from pyriemann.utils.ajd import uwedge
+from pyriemann.geometry.ajd import uwedge
 from scipy import fft
 from scipy.signal.windows import tukey
 from sklearn.covariance import ledoit_wolf

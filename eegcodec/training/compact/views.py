@@ -23,7 +23,7 @@ class Signals:
     bands: dict[str, slice]
 
     @classmethod
-    def of(cls, trials: np.ndarray, sfreq: float | None) -> "Signals":
+    def of(cls, trials: np.ndarray, sfreq: float | None) -> Signals:
         count, channels, samples = trials.shape
         deviations = trials[:: -(-count // _BLOCK)].std(axis=2, dtype=np.float64)
         scale = float(np.median(deviations[deviations > 0])) if deviations.any() else 1.0

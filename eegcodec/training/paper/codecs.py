@@ -22,7 +22,7 @@ _NARROWEST = 8
 class Codec(nn.Module):
     """Equations 3, 6 and 10: an encoder, a quantiser with its factorized entropy model, and a decoder."""
 
-    def __init__(self, encoder: nn.Module, decoder: "Decoder") -> None:
+    def __init__(self, encoder: nn.Module, decoder: Decoder) -> None:
         super().__init__()
         self.encoder, self.decoder = encoder, decoder
         self.bottleneck = EntropyBottleneck(decoder.latent_size)

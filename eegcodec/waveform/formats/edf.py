@@ -197,5 +197,6 @@ def write(stored: Stored, window: Window, path: Path) -> None:
         start, stop = (record * recording.data_record_duration for record in (chosen.start, chosen.stop))
         recording.slice_between_seconds(start, stop)
         recording.write(path)
+    del recording  # it maps the file, which Windows could then not delete
     sparse.unlink()
     stored.notes.append(f"{header.suffix[1:].upper()} holds whole records: {start:g} s to {stop:g} s were written.")

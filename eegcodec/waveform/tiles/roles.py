@@ -32,7 +32,7 @@ class Tile:
     bounds: np.ndarray  # in the unit of the values; 0 where a channel must be exact
     gains: np.ndarray  # what a reader may have multiplied the channel by
 
-    def select(self, chosen: np.ndarray) -> "Tile":
+    def select(self, chosen: np.ndarray) -> Tile:
         return replace(self, values=columns(self.values, chosen), bounds=self.bounds[chosen], gains=self.gains[chosen])
 
 
