@@ -3,10 +3,10 @@
 import os
 
 from eegcodec.api import decode, encode, train
-from eegcodec.meaning import Decoded
-from eegcodec.model import Model
-from eegcodec.notes import Note
-from eegcodec.store import load_model
+from eegcodec.model.loaded import Model
+from eegcodec.model.store import load_model
+from eegcodec.semantic.answers import Decoded
+from eegcodec.support.notes import Note
 from eidformat.errors import EidError
 
 __all__ = ["Decoded", "EidError", "Model", "Note", "decode", "encode", "load_model", "train"]

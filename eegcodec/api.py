@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
-from eegcodec.decoding import Source, open_eid
-from eegcodec.extras import require_extra
-from eegcodec.files import PathLike
-from eegcodec.meaning import Decoded
-from eegcodec.model import Model
-from eegcodec.notes import note
-from eegcodec.rendering import DIFFUSION_OPTIONS, decode_meaning, implied_level
-from eegcodec.store import ModelLike, load_model
+from eegcodec.decoding import DIFFUSION_OPTIONS, decode_meaning, implied_level
+from eegcodec.model.loaded import Model
+from eegcodec.model.store import ModelLike, load_model
+from eegcodec.semantic.answers import Decoded
+from eegcodec.semantic.decoder import Source, open_eid
+from eegcodec.support.extras import require_extra
+from eegcodec.support.files import PathLike
+from eegcodec.support.notes import note
 from eidformat.container import Kind
 from eidformat.errors import InputError
 

@@ -1,70 +1,52 @@
-"""From a `.eid` file to the meaning of each of its trials."""
+"""Chooses how `image` is made, by retrieval or by diffusion, and decodes a file that way."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from eegcodec.files import PathLike, map_file
-from eegcodec.layers import LEVELS, Latents, unpack
-from eegcodec.meaning import Decoded, Interpreter
-from eegcodec.model import Model
-from eegcodec.notes import note
-from eegcodec.store import ModelLike, model_for
+from eegcodec.model.store import ModelLike
+from eegcodec.semantic.answers import Decoded, Interpreter
+from eegcodec.semantic.decoder import Plan, plan_decoding
 from eidformat.container import Kind
-from eidformat.errors import FormatError, InputError
-from eidformat.reader import EidFile, parse
-from eidformat.times import unpack_times
+from eidformat.errors import InputError
+from eidformat.reader import EidFile
 
-Source = bytes | bytearray | memoryview | PathLike
-
-
-@dataclass(frozen=True)
-class Plan:
-    """The slices of a file that a level needs, and the model that reads them."""
-
-    file: EidFile
-    model: Model
-    kinds: tuple[Kind, ...]
-
-    def latents(self) -> Iterator[Latents]:
-        for chunks in zip(*(self.file.slices[kind].chunks for kind in self.kinds), strict=True):
-            yield unpack(self.model, chunks[0].count, {Kind(chunk.kind): chunk.read() for chunk in chunks})
-
-    def results(self, interpreter: Interpreter) -> Iterator[Decoded]:
-        timing = {chunk.index: chunk for chunk in self.file.skippable if chunk.kind == Kind.TIMES}
-        first = 0
-        for index, latents in enumerate(self.latents()):
-            times = unpack_times(timing[index].read(), len(latents)) if index in timing else None
-            yield from interpreter(latents, first, times)
-            first += len(latents)
+RENDERERS = ("retrieval", "diffusion")
+DIFFUSION_OPTIONS = ("generator", "seed", "steps", "strength", "guidance", "device")
 
 
-def open_eid(source: Source) -> EidFile:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return parse(memoryview(source))
-    return parse(map_file(source))
+def implied_level(level: str | None, renderer: str | None, gallery: object, diffusion: Mapping[str, Any]) -> str | None:
+    """A renderer or a gallery asks for `image`. Options that would have no effect are refused."""
+    if renderer not in (None, *RENDERERS):
+        raise InputError(f"The renderers are {' and '.join(RENDERERS)}; got {renderer!r}.")
+    if diffusion and renderer != "diffusion":
+        raise InputError(f"--{next(iter(diffusion))} applies only to --renderer diffusion.")
+    if gallery is not None and renderer == "diffusion":
+        raise InputError("--gallery applies only to --renderer retrieval.")
+    if renderer is None and gallery is None:
+        return level
+    if level not in (None, "image"):
+        raise InputError(f"--{'renderer' if renderer else 'gallery'} applies only to --level image, not to {level}.")
+    return "image"
 
 
-def plan_decoding(file: EidFile, level: str | None, model: ModelLike | None) -> Plan:
-    """With no level, plan for the text levels that are whole."""
-    if level is not None and level not in LEVELS:
-        raise InputError(f"The levels are {', '.join(LEVELS)}; got {level!r}.")
-    if Kind.OCL not in file.slices:
-        raise FormatError(
-            "The file holds only the waveform: decode it with --level signal.\n"
-            "Labels need a model from `eidcodec train`."
-        )
-    file.whole(Kind.OCL)
-    if level is not None:
-        file.whole(LEVELS[level])
-    kinds = tuple(
-        kind for kind, found in file.slices.items() if kind <= LEVELS[level or "caption"] and found.fault is None
-    )
-    if fault := next((found.fault for found in file.slices.values() if found.fault), None):
-        note(f"{fault} The slices before it are whole.")
-    if file.passed_over:
-        note(file.passed_over[0])
-    if file.trailing:
-        note(f"{file.trailing:,} bytes after the last slice are not part of the file, and were passed over.")
-    found_model = model_for(file.header.model_id, model)
-    found_model.announce()
-    return Plan(file, found_model, kinds)
+def has_thumbnails(file: EidFile) -> bool:
+    return Kind.SCL in file.slices and file.slices[Kind.SCL].fault is None
+
+
+def decode_meaning(
+    file: EidFile,
+    level: str | None,
+    model: ModelLike | None,
+    diffusion: Mapping[str, Any] | None = None,
+    **choices: Any,
+) -> tuple[Plan, Iterator[Decoded]]:
+    """`choices` are an Interpreter's. With `diffusion`, the fields of a Diffusion, pictures are generated."""
+    if diffusion is None:
+        plan = plan_decoding(file, level, model)
+        return plan, plan.results(Interpreter(plan.model, level == "image", **choices))
+
+    from eegcodec.images.diffusion import Diffusion, Painter
+
+    painter = Painter(Diffusion(**diffusion))
+    plan = plan_decoding(file, "thumbnail" if has_thumbnails(file) else None, model)
+    return plan, painter.paint(plan.results(Interpreter(plan.model, **choices)), file.slices[Kind.OCL].count)

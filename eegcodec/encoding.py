@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from eegcodec.dataset import UNITS, Trials
-from eegcodec.layers import choose_layers
-from eegcodec.matching import MismatchError
-from eegcodec.model import Model
-from eegcodec.notes import note
+from eegcodec.data.dataset import UNITS, Trials
+from eegcodec.model.loaded import Model
+from eegcodec.model.store import ModelLike, load_model, named_model
 from eegcodec.readers import is_recording, read_trials
-from eegcodec.slices import Semantic, encode_semantic, file_pieces
-from eegcodec.store import ModelLike, load_model, named_model
+from eegcodec.semantic.encoder import Semantic, encode_semantic, file_pieces
+from eegcodec.semantic.latents import choose_layers
+from eegcodec.semantic.matching import MismatchError
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from eegcodec.layers import LEVELS, choose_layers, parse_layers
-from eegcodec.notes import note
-from eegcodec.store import model_for
+from eegcodec.model.store import model_for
+from eegcodec.semantic.latents import LEVELS, choose_layers, parse_layers
+from eegcodec.support.notes import note
 from eidformat.container import FIRST_DEPENDENT, Header, Kind, pack_chunk
 from eidformat.errors import InputError, ModelError
 from eidformat.reader import EidFile

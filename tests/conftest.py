@@ -108,3 +108,16 @@ def fresh(simulated):
 def sample(fresh):
     """A file of three trials and three layers."""
     return eegcodec.encode(fresh[:3], "demo")
+
+
+@pytest.fixture(scope="session")
+def trials(tmp_path_factory):
+    """Three simulated trials that the demo model knows."""
+    folder = tmp_path_factory.mktemp("simulated") / "data"
+    simulate(folder, 3, seed=5)
+    return np.load(folder / "trials.npy")
+
+
+@pytest.fixture(scope="session")
+def encoded(trials):
+    return eegcodec.encode(trials, "demo")

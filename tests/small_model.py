@@ -5,8 +5,8 @@ import json
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from eegcodec.model import Model
-from eegcodec.pictures import picture_bytes
+from eegcodec.data.pictures import picture_bytes
+from eegcodec.model.loaded import Model
 from eidformat.coder import integer_weights
 from eidformat.manifest import Manifest
 

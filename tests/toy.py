@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from eegcodec.dataset import Dataset, Trials
+from eegcodec.data.dataset import Dataset, Trials
 
 CHANNELS = ("Fz", "Cz", "Pz", "Oz")
 LABELS = ("9 Hz", "11 Hz", "13 Hz")

@@ -12,10 +12,10 @@ import numpy as np
 from tabulate import tabulate
 
 import eegcodec
-from eegcodec.dataset import Dataset
-from eegcodec.model import Model
+from eegcodec.data.dataset import Dataset
+from eegcodec.data.folds import balanced_accuracy, numbered, run_numbers
+from eegcodec.model.loaded import Model
 from eegcodec.readers import read_dataset
-from eegcodec.validation import balanced_accuracy, numbered, run_numbers
 
 FEW = 64
 TURNS = 3

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from eegcodec.model import Model
-from eegcodec.validation import above_chance, block_warning
+from eegcodec.data.folds import above_chance, block_warning
+from eegcodec.model.loaded import Model
 from eidbench import ours
 from eidbench.references import classical_decoders
 from eidbench.study import Row, Study

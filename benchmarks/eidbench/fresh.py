@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from eegcodec.dataset import Dataset
+from eegcodec.data.dataset import Dataset
 from eegcodec.readers.combine import join
 from eegcodec.readers.folder import read_folder
 from eegcodec.simulation.datasets import simulate

@@ -12,10 +12,10 @@ from unittest.mock import patch
 
 import numpy as np
 
-from eegcodec.extras import require_extra
-from eegcodec.files import PathLike
-from eegcodec.pretrained import cause_of
 from eegcodec.readers.pickles import load_torch
+from eegcodec.support.extras import require_extra
+from eegcodec.support.files import PathLike
+from eegcodec.support.pretrained import cause_of
 
 _BATCH = 16
 _TIMEOUT = 10.0  # seconds of silence from a backbone's server
@@ -30,7 +30,7 @@ class ImageMetrics:
         from torchmetrics.image.inception import InceptionScore
         from torchmetrics.image.lpip import LearnedPerceptualImagePatchSimilarity
 
-        from eegcodec.devices import choose_device
+        from eegcodec.support.devices import choose_device
 
         builders: dict[str, tuple[str, Callable[[], Any]]] = {
             "is": ("Inception v3", lambda: InceptionScore(splits=1)),

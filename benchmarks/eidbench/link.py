@@ -17,10 +17,10 @@ import click
 import numpy as np
 
 import eegcodec
-from eegcodec.live.scanner import Scanner
 from eegcodec.preprocessing.filters import CausalFilter
 from eegcodec.readers.cutting import Playback, open_playback
 from eidformat.packets import Packet
+from eidformat.scanner import Scanner
 
 # An LSL configuration that looks for streams, and talks to them, on this machine alone.
 LOOPBACK = """

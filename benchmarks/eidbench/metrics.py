@@ -9,7 +9,7 @@ from scipy import stats
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from sklearn.metrics import accuracy_score, pairwise_distances_argmin, recall_score
 
-from eegcodec.validation import class_weights
+from eegcodec.data.folds import class_weights
 
 TOP = 5
 NO_ANSWER = -1

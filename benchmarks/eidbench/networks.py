@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from eegcodec.dataset import Dataset
+from eegcodec.data.dataset import Dataset
 from eegcodec.readers import read_dataset
 from eidbench import ours
 from eidbench.fresh import DEMO_TRIALS, fresh_dataset

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import eegcodec
-from eegcodec.dataset import Dataset
-from eegcodec.decoding import open_eid
-from eegcodec.inspection import describe_file
-from eegcodec.layers import analyse
-from eegcodec.matching import match
-from eegcodec.meaning import Decoded, Interpreter
-from eegcodec.model import Model
+from eegcodec.data.dataset import Dataset
+from eegcodec.model.loaded import Model
+from eegcodec.reports.inspection import describe_file
+from eegcodec.semantic.answers import Decoded, Interpreter
+from eegcodec.semantic.decoder import open_eid
+from eegcodec.semantic.latents import analyse
+from eegcodec.semantic.matching import match
 from eegcodec.training.options import Options
 from eidbench.metrics import TOP
 from eidbench.study import Classifier, Row, Study

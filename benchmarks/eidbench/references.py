@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eegcodec.extras import has_extra
-from eegcodec.validation import fold_numbers
+from eegcodec.data.folds import fold_numbers
+from eegcodec.support.extras import has_extra
 from eidbench.classical import DECODERS
 from eidbench.deep import DEFAULT_EPOCHS, NETWORKS, fit_network
 from eidbench.study import Classifier, Row, Study, rank

@@ -9,7 +9,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
-from eegcodec.pictures import picture_bytes, read_picture
+from eegcodec.data.pictures import picture_bytes, read_picture
 from eidbench.figures import svg
 from eidbench.semantic import Outcome
 from eidbench.tables import Table

@@ -10,10 +10,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from eegcodec.files import atomic_path
-from eegcodec.notes import note
+from eegcodec.model.store import DEMO, load_model
 from eegcodec.readers import is_recording, read_dataset
-from eegcodec.store import DEMO, load_model
+from eegcodec.support.files import atomic_path
+from eegcodec.support.notes import note
 from eidbench import figures
 from eidbench.fresh import fresh_dataset
 from eidbench.report import draw_examples, write_report

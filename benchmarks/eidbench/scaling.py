@@ -16,10 +16,10 @@ from PIL import Image
 from tabulate import tabulate
 
 import eegcodec
-from eegcodec.dataset import Dataset, Trials
-from eegcodec.model import Model
+from eegcodec.data.dataset import Dataset, Trials
+from eegcodec.model.loaded import Model
+from eegcodec.model.store import add_model
 from eegcodec.readers.folder import write_folder
-from eegcodec.store import add_model
 from eidbench.speed import best_time, cold_run, describe_run
 
 SHAPE, SFREQ, STIMULI = (12, 96), 128.0, 12

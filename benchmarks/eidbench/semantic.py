@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.dataset import Dataset
-from eegcodec.extras import has_extra, require_extra
-from eegcodec.model import Model
-from eegcodec.store import load_model
+from eegcodec.data.dataset import Dataset
+from eegcodec.model.loaded import Model
+from eegcodec.model.store import load_model
+from eegcodec.support.extras import has_extra, require_extra
 from eidbench import controls, ours, references, rivals, speed
 from eidbench.deep import NETWORKS
 from eidbench.settings import CODECS, Settings

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from eegcodec.store import ModelLike
+from eegcodec.model.store import ModelLike
 from eegcodec.training.options import Options
 from eidbench.deep import NETWORKS
 

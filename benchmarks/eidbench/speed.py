@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 import eegcodec
-from eegcodec.dataset import Trials
-from eegcodec.matching import match
-from eegcodec.model import Model
+from eegcodec.data.dataset import Trials
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.matching import match
 from eidbench import peers
 
 _BATCH_VALUES = 1 << 24

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from eegcodec.dataset import Dataset
-from eegcodec.meaning import Decoded
-from eegcodec.validation import balanced_accuracy
+from eegcodec.data.dataset import Dataset
+from eegcodec.data.folds import balanced_accuracy
+from eegcodec.semantic.answers import Decoded
 from eidbench.metrics import NO_ANSWER, TOP
 from eidbench.settings import Settings
 from eidbench.turns import Turn

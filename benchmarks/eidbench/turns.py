@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegcodec.dataset import Dataset
-from eegcodec.fingerprints import among, fingerprints
-from eegcodec.matching import match
-from eegcodec.model import Model
-from eegcodec.validation import MAX_FOLDS, run_numbers
+from eegcodec.data.dataset import Dataset
+from eegcodec.data.fingerprints import among, fingerprints
+from eegcodec.data.folds import MAX_FOLDS, run_numbers
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.matching import match
 from eidbench.settings import Settings
 from eidformat.errors import InputError
 

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from eegcodec.captions import CaptionReader
-from eegcodec.gallery import model_gallery
-from eegcodec.layers import THUMBNAIL_SIDE
-from eegcodec.meaning import Decoded
-from eegcodec.model import Model
-from eegcodec.pictures import read_picture, thumbnail_of
+from eegcodec.data.pictures import read_picture, thumbnail_of
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.answers import Decoded
+from eegcodec.semantic.captions import CaptionReader
+from eegcodec.semantic.gallery import model_gallery
 from eegcodec.simulation.stimuli import COLOURS, PLACES
 from eidbench.metrics import caption_scores, picture_scores, retrieval_scores
 from eidbench.ours import Coded
 from eidbench.study import Study
 from eidbench.turns import Turn
 from eidformat.container import Kind
+from eidformat.latents import THUMBNAIL_SIDE
 
 _GREY = np.full((THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3), 128, np.uint8)  # stands in for a trial with no answer
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from eegcodec.files import check_free
 from eegcodec.readers import is_recording, read_dataset
+from eegcodec.support.files import check_free
 from eegcodec.training.options import PROFILES, Options
 from eidbench.settings import BASELINES, Settings
 from eidcli.preprocessing_options import preprocessing_options

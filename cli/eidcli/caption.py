@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from eegcodec.captioning import DEFAULT_BLIP, SOURCE_COLUMN, fill_captions
+from eegcodec.images.fill_captions import DEFAULT_BLIP, SOURCE_COLUMN, fill_captions
 from eidcli.shared import plural, selection_options, tell
 
 

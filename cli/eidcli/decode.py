@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from eegcodec.files import check_free
-from eegcodec.layers import LEVELS
-from eegcodec.meaning import Decoded
-from eegcodec.rendering import decode_meaning, has_thumbnails, implied_level
+from eegcodec.decoding import decode_meaning, has_thumbnails, implied_level
+from eegcodec.semantic.answers import Decoded
+from eegcodec.semantic.latents import LEVELS
+from eegcodec.support.files import check_free
 from eidcli.lines import result_line
 from eidcli.picture_options import picture_options
 from eidcli.receiver_options import receiver_options
@@ -76,7 +76,7 @@ def decode(
     captions, name = Kind.ICL in plan.kinds, Path("stdin" if source == STREAM else source)
     pictures = None
     if level in ("thumbnail", "image") and (output or not report):
-        from eegcodec.exporting import png_of, save_pictures
+        from eegcodec.reports.exporting import png_of, save_pictures
 
         trials = file.slices[Kind.OCL].count
         if output == STREAM:
@@ -87,8 +87,8 @@ def decode(
         pictures = output or f"{name.stem}-{level}{'s' if trials > 1 else '.png'}"
         results, output = save_pictures(results, trials, level, pictures, force), None
     if report or csv:
-        from eegcodec.exporting import write_csv
-        from eegcodec.timeline import write_report
+        from eegcodec.reports.exporting import write_csv
+        from eegcodec.reports.timeline import write_report
 
         texts: list[Decoded] = []
         if report:

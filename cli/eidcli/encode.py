@@ -9,9 +9,9 @@ import click
 import numpy as np
 
 from eegcodec.encoding import EncodeOptions, Encoding, start_encoding
-from eegcodec.files import check_free
-from eegcodec.readers.checks import reading
 from eegcodec.readers.sources import EITHER_SUFFIXES, RECORDING_SUFFIXES, TRIAL_SUFFIXES, files_of, suffix_of
+from eegcodec.support.errors import reading
+from eegcodec.support.files import check_free
 from eidcli.preprocessing_options import events_option
 from eidcli.shared import (
     STREAM,

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from eegcodec.inspection import describe_file, describe_model
-from eegcodec.model import Model
+from eegcodec.model.loaded import Model
+from eegcodec.reports.inspection import describe_file, describe_model
 from eidcli.lines import model_lines, plain
 from eidcli.shared import json_option, plural, read_eid_or_model
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from eegcodec.meaning import Decoded
+from eegcodec.semantic.answers import Decoded
 
 _CONTROLS = dict.fromkeys((*range(32), *range(127, 160), 8232, 8233), " ")
 

@@ -4,12 +4,14 @@ import io
 import os
 import sys
 import warnings
+from functools import cache
 from importlib import import_module
 from typing import Any
 
 import click
 
-from eegcodec.notes import Note
+from eegcodec.support.errors import naming_flags
+from eegcodec.support.notes import Note, notes_to
 from eidformat.errors import EidError
 
 _COMMANDS = (
@@ -36,9 +38,10 @@ class _Commands(click.Group):
         return super().main(*args, **keywords)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with warnings.catch_warnings():
-            warnings.simplefilter("default", Note)
-            warnings.showwarning = lambda message, *_: click.echo(f"Note: {message}", err=True)
+        show_once = cache(lambda message: click.echo(f"Note: {message}", err=True))
+        with naming_flags(), notes_to(show_once), warnings.catch_warnings():
+            warnings.simplefilter("default", Note)  # from other threads, which have no listener
+            warnings.showwarning = lambda message, *_: show_once(str(message))
             try:
                 return super().invoke(ctx)
             except EidError as error:

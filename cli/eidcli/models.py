@@ -4,8 +4,8 @@ import json
 
 import click
 
-from eegcodec.inspection import describe_model
-from eegcodec.store import add_model, load_model, stored_models
+from eegcodec.model.store import add_model, load_model, stored_models
+from eegcodec.reports.inspection import describe_model
 from eidcli.lines import model_lines
 from eidcli.shared import json_option, tell
 

@@ -2,7 +2,7 @@
 
 import click
 
-from eegcodec.rendering import RENDERERS
+from eegcodec.decoding import RENDERERS
 from eidcli.option_groups import gathered, stacked
 
 _DIFFUSION = {

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from eegcodec.live import receiving
-from eegcodec.meaning import Decoded
+from eegcodec.semantic.answers import Decoded
 from eidcli.lines import plain, result_line
 from eidcli.receiver_options import receiver_options
 from eidcli.shared import STREAM, force_option, json_option, model_option, plural, tell

@@ -11,14 +11,15 @@ from eidcli.option_groups import stacked
 def _labels(ctx: click.Context, param: click.Parameter, value: str | None) -> Sequence[str] | None:
     if value is None:
         return None
-    from eegcodec.readers.table import clean_text, read_labels
+    from eegcodec.data.names import clean_text
+    from eegcodec.readers.table import read_labels
 
     if "," in value and not (len(value) < 256 and Path(value).is_file()):
         return list(filter(None, map(clean_text, value.split(","))))
     return read_labels(value)
 
 
-# Named as the fields of `eegcodec.meaning.Interpreter`.
+# Named as the fields of `eegcodec.semantic.answers.Interpreter`.
 receiver_options = stacked(
     click.option("--top", type=click.IntRange(1), default=1, metavar="K", help="Rank this many labels."),
     click.option("--labels", metavar="LIST|FILE", callback=_labels, help="Choose among these: cat,dog or one a line."),

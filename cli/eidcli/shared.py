@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 import click
 
-from eegcodec.dataset import UNITS
-from eegcodec.decoding import open_eid
-from eegcodec.files import write_file
-from eegcodec.model import Model
-from eegcodec.store import DEMO, load_model
+from eegcodec.data.dataset import UNITS
+from eegcodec.model.loaded import Model
+from eegcodec.model.store import DEMO, load_model
+from eegcodec.semantic.decoder import open_eid
+from eegcodec.support.files import write_file
 from eidcli.option_groups import stacked
 from eidformat.errors import InputError
 from eidformat.reader import EidFile

@@ -6,7 +6,7 @@ from typing import Any
 import click
 import numpy as np
 
-from eegcodec.notes import note
+from eegcodec.support.notes import note
 from eidcli.option_groups import gathered
 from eidcli.shared import STREAM, tell
 from eidformat.container import Kind

@@ -5,11 +5,11 @@ from typing import Any
 import click
 
 import eegcodec
-from eegcodec.files import check_free
-from eegcodec.inspection import describe_model
-from eegcodec.notes import note
+from eegcodec.model.store import add_model
 from eegcodec.readers.sources import files_of
-from eegcodec.store import add_model
+from eegcodec.reports.inspection import describe_model
+from eegcodec.support.files import check_free
+from eegcodec.support.notes import note
 from eegcodec.training.options import CAPTIONERS, PAPER_EPOCHS, PAPER_LEARNING_RATE, PROFILES, TOP_LEVELS
 from eidcli.lines import model_lines
 from eidcli.preprocessing_options import Numbers, preprocessing_options

@@ -2,8 +2,8 @@
 
 import click
 
-from eegcodec.files import check_free
-from eegcodec.layers import LEVELS
+from eegcodec.semantic.latents import LEVELS
+from eegcodec.support.files import check_free
 from eegcodec.truncation import kept_slices, truncated
 from eidcli.shared import STREAM, force_option, layers_option, plural, read_eid, tell, write_output
 from eidformat.container import CONTENTS

@@ -4,8 +4,8 @@ import json
 
 import click
 
-from eegcodec.inspection import file_faults, model_faults
-from eegcodec.model import Model
+from eegcodec.model.loaded import Model
+from eegcodec.reports.inspection import file_faults, model_faults
 from eidcli.shared import json_option, read_eid_or_model
 from eidformat.errors import EidError
 

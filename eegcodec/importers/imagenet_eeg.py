@@ -7,13 +7,13 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from eegcodec.dataset import Dataset, Trials
-from eegcodec.files import PathLike, atomic_path
+from eegcodec.data.dataset import Dataset, Trials
 from eegcodec.importers.pictures import Imported, gather_pictures
-from eegcodec.readers.checks import listing, reading
 from eegcodec.readers.folder import write_description, write_trials
 from eegcodec.readers.pickles import load_torch
 from eegcodec.readers.table import read_table, read_text
+from eegcodec.support.errors import listing, reading
+from eegcodec.support.files import PathLike, atomic_path
 from eidformat.errors import InputError
 
 SFREQ = 1000.0

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 from PIL import Image
 
-from eegcodec.readers.checks import listing, reading
+from eegcodec.support.errors import listing, reading
 from eidformat.errors import InputError
 
 

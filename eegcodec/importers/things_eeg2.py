@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from eegcodec.dataset import Dataset, Trials
-from eegcodec.files import PathLike, atomic_path
+from eegcodec.data.dataset import Dataset, Trials
 from eegcodec.importers.pictures import Imported, gather_pictures
-from eegcodec.readers.checks import listing, reading
 from eegcodec.readers.folder import write_description, write_trials
 from eegcodec.readers.pickles import load_pickle
 from eegcodec.readers.variables import texts
+from eegcodec.support.errors import listing, reading
+from eegcodec.support.files import PathLike, atomic_path
 from eidformat.errors import InputError
 
 PARTS = {"train": "training", "test": "test"}  # our name for a split, and the dataset's

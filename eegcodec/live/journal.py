@@ -10,10 +10,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from eegcodec.files import PathLike, check_free, write_file
-from eegcodec.layers import Latents, pack
 from eegcodec.live.receiver import Arrival, Receiver
-from eegcodec.model import Model
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.latents import Latents, pack
+from eegcodec.support.files import PathLike, check_free, write_file
 from eidformat.container import MAX_TRIALS, Header, Kind, pack_chunk, pack_slice
 from eidformat.errors import EidError, InputError
 from eidformat.packets import ANNOUNCEMENT_BYTES

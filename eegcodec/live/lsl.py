@@ -11,16 +11,18 @@ import pylsl
 from pylsl.util import LostError
 from pylsl.util import TimeoutError as LslTimeoutError
 
-from eegcodec.dataset import UNITS
+from eegcodec.data.channels import find_channels, known_unit
+from eegcodec.data.dataset import UNITS
+from eegcodec.data.names import marker_name
 from eegcodec.live import Tell
 from eegcodec.live.aligner import Aligner
 from eegcodec.live.replay import Timed, matched_cut
-from eegcodec.model import Model
+from eegcodec.model.loaded import Model
 from eegcodec.preprocessing import Preprocessing
 from eegcodec.preprocessing.cutter import Cutter
-from eegcodec.readers.checks import find_channels, known_unit, listing
-from eegcodec.readers.events import marker_name, parse_events
+from eegcodec.readers.events import parse_events
 from eegcodec.readers.variables import texts
+from eegcodec.support.errors import listing
 from eidformat.errors import InputError
 
 _TIMEOUT = 10.0  # seconds for a stream that was found to answer

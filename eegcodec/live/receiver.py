@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from eegcodec.layers import Latents, unpack
 from eegcodec.live import Tell
 from eegcodec.live.numbering import ANNOUNCE_EVERY, Place, Tracker
-from eegcodec.live.scanner import Scanner
-from eegcodec.model import Model
-from eegcodec.store import model_for
+from eegcodec.model.loaded import Model
+from eegcodec.model.store import model_for
+from eegcodec.semantic.latents import Latents, unpack
 from eidformat.errors import FormatError, ModelError
 from eidformat.packets import MAX_PACKET, Announcement
+from eidformat.scanner import Scanner
 
 MAX_HELD = ANNOUNCE_EVERY * MAX_PACKET  # bytes kept while no announcement has named the model
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from io import BufferedReader
 from typing import Any
 
-from eegcodec.files import PathLike
-from eegcodec.layers import Latents, unpack
 from eegcodec.live import Tell
 from eegcodec.live.journal import Journal
 from eegcodec.live.ports import prepare_port
 from eegcodec.live.receiver import Arrival, Receiver
 from eegcodec.live.stopping import Stop
-from eegcodec.meaning import Decoded, Interpreter
-from eegcodec.model import Model
-from eegcodec.store import ModelLike, named_model
+from eegcodec.model.loaded import Model
+from eegcodec.model.store import ModelLike, named_model
+from eegcodec.semantic.answers import Decoded, Interpreter
+from eegcodec.semantic.latents import Latents, unpack
+from eegcodec.support.files import PathLike
 from eidformat.container import Kind
 from eidformat.errors import FormatError
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eegcodec.dataset import Trials
+from eegcodec.data.dataset import Trials
 from eegcodec.live import Tell
-from eegcodec.matching import check_scale, match
-from eegcodec.model import Model
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.matching import check_scale, match
 from eidformat.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eegcodec.layers import analyse, pack
 from eegcodec.live import Tell
 from eegcodec.live.numbering import Framer
-from eegcodec.model import Model
-from eegcodec.screen import REASONS
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.latents import analyse, pack
+from eegcodec.semantic.screen import REASONS
 from eidformat.container import Kind
 
 QUEUE = 1.0  # seconds of the link that upper layers may fill, or the time between trials if that is longer

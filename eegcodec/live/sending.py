@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 from eegcodec.encoding import EncodeOptions, read_input
-from eegcodec.extras import require_extra
-from eegcodec.layers import choose_layers
 from eegcodec.live import Tell
 from eegcodec.live.ports import prepare_port
 from eegcodec.live.replay import Timed, replay_recording, replay_trials
 from eegcodec.live.sender import Sender
 from eegcodec.live.stopping import Stop
-from eegcodec.model import Model
+from eegcodec.model.loaded import Model
+from eegcodec.model.store import load_model, named_model
 from eegcodec.readers import is_recording
-from eegcodec.store import load_model, named_model
+from eegcodec.semantic.latents import choose_layers
+from eegcodec.support.extras import require_extra
 from eidformat.container import Kind
 from eidformat.errors import InputError
 

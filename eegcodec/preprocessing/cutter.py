@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.dataset import UNITS
+from eegcodec.data.channels import find_channels
+from eegcodec.data.dataset import UNITS
+from eegcodec.data.names import marker_name
 from eegcodec.preprocessing.filters import CausalFilter, group_delay, interpolator, window_reach
 from eegcodec.preprocessing.settings import Preprocessing
-from eegcodec.readers.checks import find_channels
-from eegcodec.readers.events import marker_name
 from eidformat.errors import InputError
 
 PATIENCE = 10.0  # seconds by which a marker may trail the end of its window

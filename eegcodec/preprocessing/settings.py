@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
-from eegcodec.readers.checks import channel_key, is_number
+from eegcodec.data.channels import channel_key
+from eegcodec.support.errors import is_number
 from eidformat.errors import InputError
 
 MAX_RATE = 100_000.0  # Hz

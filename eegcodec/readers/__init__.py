@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eegcodec.dataset import Dataset, Trials
-from eegcodec.readers.checks import as_trials, listing
+from eegcodec.data.dataset import Dataset, Trials
+from eegcodec.readers.checks import as_trials
 from eegcodec.readers.combine import choose_rows, in_stretches, join
 from eegcodec.readers.events import Events, parse_events, relabel
 from eegcodec.readers.sources import is_path, is_recording, mne_kind, open_source
+from eegcodec.support.errors import listing
 from eidformat.errors import InputError
 
 if TYPE_CHECKING:

@@ -1,48 +1,14 @@
 """What every reader checks in the facts that a file states about its trials."""
 
-import math
-import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from eegcodec.dataset import UNITS, Trials
-from eidformat.errors import EidError, InputError
-
-_UNIT_WORDS = {"volt": "V", "millivolt": "mV", "microvolt": "uV", "nanovolt": "nV", "μv": "uV"}
-
-
-@contextmanager
-def reading(name: object, kind: str) -> Iterator[None]:
-    """Report whatever another library raises on a damaged file as one InputError, and keep its warnings quiet."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    except EidError, PermissionError:
-        raise
-    except Exception as error:
-        reason = " ".join(str(error).split())[:300] or type(error).__name__
-        raise InputError(f"Cannot read {name} as {kind}: {reason}") from error
-
-
-def listing(names: Iterable[object], limit: int = 20) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - limit} more" if len(distinct) > limit else ""
-    return ", ".join(map(repr, distinct[:limit])) + more if distinct else "none"
-
-
-def known_unit(text: str) -> str | None:
-    """The key of UNITS that `text` spells, as in `µV` or `microvolts`."""
-    word = text.strip().casefold().removesuffix("s")
-    return _UNIT_WORDS.get(word) or next((unit for unit in UNITS if unit.casefold() == word), None)
-
-
-def is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf
+from eegcodec.data.channels import known_unit
+from eegcodec.data.dataset import UNITS, Trials
+from eegcodec.support.errors import is_number
+from eidformat.errors import InputError
 
 
 def as_trials(data: np.ndarray, name: str) -> np.ndarray:
@@ -84,23 +50,6 @@ def described_trials(
         channels=channels,
         name=name,
     )
-
-
-def channel_key(name: str) -> str:
-    """What identifies a channel: not its letter case, EDF's `EEG ` prefix or the dots that pad it."""
-    return name.casefold().strip(" .").removeprefix("eeg ")
-
-
-def find_channels(wanted: Sequence[str], found: Sequence[str], name: str, limit: int = 20) -> list[int]:
-    """The index in `found` of each wanted channel. An error lists at most `limit` names."""
-    exact = {channel: at for at, channel in enumerate(found)}
-    keys = [channel_key(channel) for channel in found]
-    counts = Counter(keys)
-    loose = {key: at for at, key in enumerate(keys) if counts[key] == 1}
-    rows = [exact.get(channel, loose.get(channel_key(channel), -1)) for channel in wanted]
-    if missing := [channel for channel, row in zip(wanted, rows, strict=True) if row < 0]:
-        raise InputError(f"{name} lacks the channels {listing(missing, limit)}; it has {listing(found, limit)}.")
-    return rows
 
 
 def _channel_names(channels: Any, name: str) -> tuple[str, ...]:

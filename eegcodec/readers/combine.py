@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.dataset import UNITS, Dataset, Trials
-from eegcodec.readers.checks import find_channels, listing
+from eegcodec.data.channels import find_channels
+from eegcodec.data.dataset import UNITS, Dataset, Trials
 from eegcodec.readers.folder import split_name
+from eegcodec.support.errors import listing
 from eidformat.errors import InputError
 
 STRETCHES = 5

@@ -9,16 +9,18 @@ from typing import Any
 import mne
 import numpy as np
 
-from eegcodec.dataset import Dataset, Trials
-from eegcodec.files import PathLike
+from eegcodec.data.channels import find_channels
+from eegcodec.data.dataset import Dataset, Trials
+from eegcodec.data.names import marker_name
 from eegcodec.preprocessing import Preprocessing
 from eegcodec.preprocessing.cutter import Cut, Cutter
-from eegcodec.readers.checks import find_channels, listing, reading
 from eegcodec.readers.epochs import eeg_channels
-from eegcodec.readers.events import EventPlan, Events, Stimulus, marker_name, mismatch, parse_events, stimulus_columns
+from eegcodec.readers.events import EventPlan, Events, Stimulus, mismatch, parse_events, stimulus_columns
 from eegcodec.readers.markers import Markers, choose_markers, find_bad_spans, find_breaks, find_markers, table_markers
 from eegcodec.readers.raws import recording_notes
 from eegcodec.readers.recording import read_recording
+from eegcodec.support.errors import listing, reading
+from eegcodec.support.files import PathLike
 from eidformat.errors import InputError
 
 _BLOCK = 2**20  # values read at a time

@@ -8,11 +8,12 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from eegcodec.dataset import UNITS
-from eegcodec.files import map_file
-from eegcodec.readers.checks import known_unit, listing
+from eegcodec.data.channels import known_unit
+from eegcodec.data.dataset import UNITS
 from eegcodec.readers.headers import EdfHeader
 from eegcodec.readers.raws import BREAK, add_note, channel_type
+from eegcodec.support.errors import listing
+from eegcodec.support.files import map_file
 from eidformat.errors import InputError
 
 _SCALED_BY_MNE = (b"uV", b"\xb5V", b"\x83\xcaV", b"mV", b"V")  # it takes any other unit for volts

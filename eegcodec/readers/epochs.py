@@ -6,9 +6,10 @@ from typing import Any
 import mne
 import numpy as np
 
-from eegcodec.dataset import Dataset
-from eegcodec.readers.checks import described_trials, listing
+from eegcodec.data.dataset import Dataset
+from eegcodec.readers.checks import described_trials
 from eegcodec.readers.variables import texts, unlabelled
+from eegcodec.support.errors import listing
 from eidformat.errors import InputError
 
 

@@ -1,7 +1,6 @@
 """What the user says about events: which markers stand for which label, caption and picture."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.dataset import Dataset
-from eegcodec.files import PathLike
-from eegcodec.readers.checks import listing
+from eegcodec.data.dataset import Dataset
+from eegcodec.data.names import clean_text, marker_name
 from eegcodec.readers.folder import OPTIONAL_COLUMNS, label_trials, read_captions
-from eegcodec.readers.table import Table, clean_text, read_table
+from eegcodec.readers.table import Table, read_table
+from eegcodec.support.errors import listing
+from eegcodec.support.files import PathLike
 from eidformat.errors import InputError
 
 Events = PathLike | Mapping[Any, Any]
 MARKER_COLUMNS = ("marker", "value", "code", "trigger", "event")
 LABEL_COLUMNS = ("label", "trial_type")
-# MNE puts a BrainVision marker's type before its name. A response keeps it unless the name says so too.
-_MARKER_TYPE = re.compile(r"^(Stimulus|Comment|Marker)/|^Response/(?=R ?\d+$)")
 
 
 @dataclass(frozen=True)
@@ -37,11 +35,6 @@ class EventPlan:
     stimuli: dict[str, Stimulus]
     table: Table | None = None
     notes: tuple[str, ...] = ()
-
-
-def marker_name(marker: object) -> str:
-    """The spelling by which markers are compared: `Stimulus/S  1` is `S 1`, and 1.0 is `1`."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", _MARKER_TYPE.sub("", clean_text(str(marker))))
 
 
 def parse_events(events: Events) -> EventPlan:

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from eegcodec.dataset import Dataset, Trials
-from eegcodec.files import PathLike
-from eegcodec.readers.checks import described_trials, reading
-from eegcodec.readers.table import Table, clean_text, read_table, read_text, save_table
+from eegcodec.data.dataset import Dataset, Trials
+from eegcodec.data.names import clean_text
+from eegcodec.readers.checks import described_trials
+from eegcodec.readers.table import Table, read_table, read_text, save_table
+from eegcodec.support.errors import reading
+from eegcodec.support.files import PathLike
 from eidformat.errors import InputError
 
 OPTIONAL_COLUMNS = ("caption", "image", "run", "subject", "split")

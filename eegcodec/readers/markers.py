@@ -8,12 +8,12 @@ from pathlib import Path
 import mne
 import numpy as np
 
+from eegcodec.data.names import marker_name
 from eegcodec.readers.events import (
     LABEL_COLUMNS,
     MARKER_COLUMNS,
     Stimulus,
     first_column,
-    marker_name,
     read_event_table,
     table_stimuli,
 )

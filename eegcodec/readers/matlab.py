@@ -6,7 +6,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from eegcodec.dataset import Dataset
+from eegcodec.data.dataset import Dataset
 from eegcodec.readers.checks import described_trials
 from eegcodec.readers.raws import add_note, make_raw
 from eegcodec.readers.variables import dataset_from_variables, find, find_facts, find_samples, texts, to_array

@@ -12,8 +12,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from eegcodec.files import map_file
-from eegcodec.readers.checks import reading
+from eegcodec.support.errors import reading
+from eegcodec.support.files import map_file
 from eidformat.errors import InputError
 
 _TORCH_MAGIC = 0x1950A86A20F9469CFC6C

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import mne
 import numpy as np
 
-from eegcodec.dataset import UNITS
+from eegcodec.data.dataset import UNITS
 
 BREAK = "boundary"  # EEGLAB's word for a place where samples are missing
 _TYPES = {

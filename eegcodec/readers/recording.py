@@ -4,10 +4,8 @@ from pathlib import Path
 
 import mne
 
-from eegcodec.dataset import Dataset
-from eegcodec.files import PathLike
+from eegcodec.data.dataset import Dataset
 from eegcodec.readers.brainvision import read_brainvision
-from eegcodec.readers.checks import reading
 from eegcodec.readers.edf import read_edf
 from eegcodec.readers.epochs import dataset_from_epochs
 from eegcodec.readers.matlab import read_matlab
@@ -15,6 +13,8 @@ from eegcodec.readers.raws import channel_type, recording_notes
 from eegcodec.readers.sources import suffix_of
 from eegcodec.readers.text import read_text_recording
 from eegcodec.readers.xdf import read_xdf
+from eegcodec.support.errors import reading
+from eegcodec.support.files import PathLike
 from eidformat.errors import InputError
 
 __all__ = ["open_file", "read_recording", "recording_notes"]

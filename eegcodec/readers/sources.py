@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eegcodec.dataset import Dataset, Trials
-from eegcodec.readers.checks import described_trials, reading
+from eegcodec.data.dataset import Dataset, Trials
+from eegcodec.readers.checks import described_trials
 from eegcodec.readers.folder import read_folder, read_folder_trials, read_npy
 from eegcodec.readers.variables import dataset_from_variables, to_array, unlabelled
+from eegcodec.support.errors import reading
 from eidformat.errors import InputError
 
 if TYPE_CHECKING:

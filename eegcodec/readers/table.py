@@ -10,12 +10,12 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import TextIO
 
-from eegcodec.files import PathLike
+from eegcodec.data.names import clean_text
+from eegcodec.support.files import PathLike
 from eidformat.errors import InputError
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # rows
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"(?![-+]?\d*\.?\d+(e[-+]?\d+)?\Z)'*\s*[-=+@]")
 
 Row = tuple[int, list[str]]  # line number and cells
@@ -93,11 +93,6 @@ class Table:
             if (self.path.parent / spelling).is_file():
                 return self.path.parent / spelling
         raise self.error(row, f"the picture {self.path.parent / spellings[0]} does not exist.")
-
-
-def clean_text(text: str) -> str:
-    """One spelling for text that looks the same: composed accents, single spaces, no control characters."""
-    return " ".join(_CONTROL.sub(" ", unicodedata.normalize("NFC", text)).split())
 
 
 def read_text(path: PathLike) -> str:

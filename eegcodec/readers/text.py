@@ -8,9 +8,9 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from eegcodec.readers.checks import listing
 from eegcodec.readers.raws import BREAK, add_note, channel_type, make_raw
 from eegcodec.readers.table import DELIMITERS, HEADER_WITHIN, Row, Table, read_text, split_rows
+from eegcodec.support.errors import listing
 from eidformat.errors import InputError
 
 USUAL_RATES = (100, 125, 128, 160, 200, 220, 250, 256, 300, 500, 512, 1000, 1024, 2000, 2048)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.dataset import Dataset, Trials
-from eegcodec.readers.checks import described_trials, listing
+from eegcodec.data.dataset import Dataset, Trials
+from eegcodec.data.names import clean_text
+from eegcodec.readers.checks import described_trials
 from eegcodec.readers.folder import split_name
-from eegcodec.readers.table import clean_text
+from eegcodec.support.errors import listing
 from eidformat.errors import InputError
 
 NAMES = {

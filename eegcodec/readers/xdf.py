@@ -9,9 +9,10 @@ from typing import Any
 import mne
 import numpy as np
 
-from eegcodec.readers.checks import known_unit, listing
+from eegcodec.data.channels import known_unit
 from eegcodec.readers.raws import BREAK, add_note, channel_type, make_raw
 from eegcodec.readers.variables import texts
+from eegcodec.support.errors import listing
 from eidformat.errors import InputError
 
 Stream = dict[str, Any]

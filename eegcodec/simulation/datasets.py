@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from eegcodec.dataset import Dataset, Trials
-from eegcodec.files import PathLike, atomic_path
+from eegcodec.data.dataset import Dataset, Trials
 from eegcodec.readers.folder import write_description, write_trials
 from eegcodec.simulation.head import CHANNELS, SFREQ, TMIN
 from eegcodec.simulation.signals import RUN_TRIALS, simulate_runs
 from eegcodec.simulation.stimuli import random_stimuli
+from eegcodec.support.files import PathLike, atomic_path
 from eidformat.errors import InputError
 
 DESIGNS = ("random", "block")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from eegcodec.api import decode, encode
-from eegcodec.decoding import open_eid
-from eegcodec.files import PathLike, atomic_path
-from eegcodec.meaning import Decoded
-from eegcodec.pictures import picture_bytes
+from eegcodec.data.pictures import picture_bytes
+from eegcodec.model.store import DEMO
+from eegcodec.semantic.answers import Decoded
+from eegcodec.semantic.decoder import open_eid
 from eegcodec.simulation.signals import simulate_runs
 from eegcodec.simulation.stimuli import random_stimuli
-from eegcodec.store import DEMO
+from eegcodec.support.files import PathLike, atomic_path
 from eegcodec.truncation import truncated
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import onnx
 from onnx import compose, helper
 
-from eegcodec.dataset import Dataset, Trials
-from eegcodec.fingerprints import among, fingerprints
-from eegcodec.layers import analyse, synthesise
-from eegcodec.matching import check_scale, match
-from eegcodec.model import Model
+from eegcodec.data.dataset import Dataset, Trials
+from eegcodec.data.fingerprints import among, fingerprints
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.latents import analyse, synthesise
+from eegcodec.semantic.matching import check_scale, match
 from eidformat.container import Kind
 from eidformat.errors import InputError
 

@@ -11,10 +11,11 @@ from torch.nn.functional import cross_entropy, normalize
 from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
-from eegcodec.captions import BOUNDARY, MAX_PIECE_LENGTH, MAX_TOKENS, SPACE
-from eegcodec.files import PathLike
-from eegcodec.readers.table import clean_text, read_text
-from eegcodec.text import embed
+from eegcodec.data.names import clean_text
+from eegcodec.embeddings.text import embed
+from eegcodec.readers.table import read_text
+from eegcodec.semantic.captions import BOUNDARY, MAX_PIECE_LENGTH, MAX_TOKENS, SPACE
+from eegcodec.support.files import PathLike
 from eegcodec.training.export import export
 from eegcodec.training.options import Options
 from eegcodec.training.targets import Members, Texts

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from eegcodec.labels import LabelReader
-from eegcodec.layers import Latents, pack, run_encoder, synthesise, unpack
-from eegcodec.model import Model
-from eegcodec.validation import above_chance, balanced_accuracy, class_weights
+from eegcodec.data.folds import above_chance, balanced_accuracy, class_weights
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.labels import LabelReader
+from eegcodec.semantic.latents import Latents, pack, run_encoder, synthesise, unpack
 from eidformat.container import MAX_CHUNK_TRIALS, Header, Kind, pack_slice
 
 _BATCH = 64

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from eegcodec.clip import CLIP, CLIP_FOR_CAPTIONS, is_clip
-from eegcodec.files import PathLike
-from eegcodec.model import Model
-from eegcodec.text import DEFAULT_TEXT_MODEL
+from eegcodec.embeddings.clip import CLIP, CLIP_FOR_CAPTIONS, is_clip
+from eegcodec.embeddings.text import DEFAULT_TEXT_MODEL
+from eegcodec.model.loaded import Model
+from eegcodec.support.files import PathLike
 from eidformat.errors import InputError
 
 PROFILES = ("compact", "paper")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eegcodec.dataset import Dataset
-from eegcodec.pictures import miniatures_of, picture_bytes, read_picture, thumbnail_of
-from eegcodec.text import embed, unit_rows
-from eegcodec.validation import numbered
+from eegcodec.data.dataset import Dataset
+from eegcodec.data.folds import numbered
+from eegcodec.data.pictures import miniatures_of, picture_bytes, read_picture, thumbnail_of
+from eegcodec.embeddings.text import embed, unit_rows
 
 MAX_ANCHOR_SIZE = 128
 MAX_GALLERY = 4096

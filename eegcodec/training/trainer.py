@@ -7,14 +7,15 @@ from importlib import import_module
 import numpy as np
 import torch
 
-from eegcodec.captions import GENERATIVE
-from eegcodec.dataset import Dataset
-from eegcodec.devices import choose_device
-from eegcodec.extras import require_extra
-from eegcodec.fingerprints import fingerprints
-from eegcodec.model import Model
-from eegcodec.notes import note
-from eegcodec.text import public_name
+from eegcodec.data.dataset import Dataset
+from eegcodec.data.fingerprints import fingerprints
+from eegcodec.data.folds import block_warning, fold_numbers
+from eegcodec.embeddings.text import public_name
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.captions import GENERATIVE
+from eegcodec.support.devices import choose_device
+from eegcodec.support.extras import require_extra
+from eegcodec.support.notes import note
 from eegcodec.training.adapting import as_input_of
 from eegcodec.training.captioner import captioner_members, read_corpus
 from eegcodec.training.fitted import Fitted, Targets
@@ -22,7 +23,6 @@ from eegcodec.training.held_out import held_out_scores
 from eegcodec.training.options import Options
 from eegcodec.training.screening import screen_graph
 from eegcodec.training.targets import Members, Pictures, Texts, gallery_members
-from eegcodec.validation import block_warning, fold_numbers
 from eidformat.errors import InputError
 from eidformat.manifest import Manifest
 

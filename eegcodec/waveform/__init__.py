@@ -5,8 +5,8 @@ Numba is imported when the first tile is coded, and MNE when a recording needs i
 
 from eegcodec.waveform.decoder import decode_signal, describe_signal, verify_signal
 from eegcodec.waveform.encoder import encode_signal, signal_file
-from eegcodec.waveform.fidelity import EFFORTS, Fidelity
 from eegcodec.waveform.writer import write_signal
+from eidformat.wfl.fidelity import EFFORTS, Fidelity
 
 __all__ = [
     "EFFORTS",

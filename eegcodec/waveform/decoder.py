@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.dataset import UNITS
-from eegcodec.notes import note
-from eegcodec.readers.checks import is_number
-from eegcodec.waveform.descriptor import RECORDINGS, Box, Descriptor, Origin
-from eegcodec.waveform.fields import malformed
+from eegcodec.data.dataset import UNITS
+from eegcodec.support.errors import is_number
+from eegcodec.support.notes import note
 from eegcodec.waveform.formats import arrays, edf
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
 from eidformat.reader import EidFile
+from eidformat.wfl.descriptor import RECORDINGS, Box, Descriptor, Origin
+from eidformat.wfl.fields import malformed
 
 FILE_FORMATS = (Origin.EDF, Origin.BRAINVISION)  # held as the file's own integers, and given units by reading it
 

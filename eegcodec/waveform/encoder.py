@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from eegcodec.readers.sources import is_path
-from eegcodec.waveform.descriptor import MAX_TILE_COLUMNS, MAX_TILE_ROWS, MAX_TILE_VALUES, Descriptor, Track
-from eegcodec.waveform.fidelity import Fidelity
 from eegcodec.waveform.formats import open_input
 from eegcodec.waveform.source import Feed
 from eegcodec.waveform.stored import DESCRIPTOR, TILE
 from eegcodec.waveform.streaming import in_order, thread_count
 from eidformat.container import Header, Kind, pack_slice
+from eidformat.wfl.descriptor import MAX_TILE_COLUMNS, MAX_TILE_ROWS, MAX_TILE_VALUES, Descriptor, Track
+from eidformat.wfl.fidelity import Fidelity
 
 # Columns and values of a tile. Time for a sample grows with the columns, and memory with the values.
 _TILES = {"default": (160, 1 << 20), "best": (MAX_TILE_COLUMNS, MAX_TILE_VALUES)}
@@ -87,8 +87,8 @@ def _jobs(feeds: list[Feed], fidelity: Fidelity) -> Iterator[Callable[[], bytes]
 
 
 def _encode_tile(feed: Feed, cube: np.ndarray, channels: slice, fidelity: Fidelity) -> bytes:
-    from eegcodec.waveform.tiles.roles import Tile  # imports Numba
-    from eegcodec.waveform.tiles.tile import encode_tile
+    from eidformat.wfl.tiles.roles import Tile  # imports Numba
+    from eidformat.wfl.tiles.tile import encode_tile
 
     track = feed.track
     rows = np.ascontiguousarray(cube.swapaxes(1, 2), track.dtype.newbyteorder("=")).reshape(-1, cube.shape[1])

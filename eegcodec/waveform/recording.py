@@ -11,11 +11,11 @@ import numpy as np
 
 from eegcodec.readers.recording import read_recording, recording_notes
 from eegcodec.waveform.decoder import suffixes_for
-from eegcodec.waveform.descriptor import Origin
 from eegcodec.waveform.formats import brainvision, edf
 from eegcodec.waveform.formats.mne_objects import crop, make_raw
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
+from eidformat.wfl.descriptor import Origin
 
 LOST = "BAD_lost"  # MNE's analyses leave out a span whose annotation begins with BAD
 

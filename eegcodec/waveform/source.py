@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.files import map_file, release
-from eegcodec.waveform.descriptor import MAX_AXES, TYPES, Box, Origin, Track
+from eegcodec.support.files import map_file, release
 from eidformat.errors import InputError
+from eidformat.wfl.descriptor import MAX_AXES, TYPES, Box, Origin, Track
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from eegcodec.files import release
-from eegcodec.waveform.descriptor import Box, Descriptor, Track, read_descriptor
-from eegcodec.waveform.fields import Cursor, malformed
+from eegcodec.support.files import release
 from eegcodec.waveform.streaming import in_order, thread_count
 from eidformat.container import Kind
 from eidformat.errors import FormatError
 from eidformat.reader import EidFile
+from eidformat.wfl.descriptor import Box, Descriptor, Track, read_descriptor
+from eidformat.wfl.fields import Cursor, malformed
 
 TILE, DESCRIPTOR = 1, 2  # the bits of a WFL chunk's count, which say what it holds
 _LOST_FOR_EACH_FOUND = 1024  # so that a few bytes cannot ask salvage for terabytes of filler
@@ -81,7 +81,7 @@ class Stored:
             yield _within(shared, window), cube[_within(shared, box)]
 
     def _tile(self, track: Track, tile: int, box: Box) -> tuple[int, Box, np.ndarray | None]:
-        from eegcodec.waveform.tiles.tile import read_tile  # imports Numba
+        from eidformat.wfl.tiles.tile import read_tile  # imports Numba
 
         trials, channels, samples = map(len, box)
         chunk = self._chunks.get(tile)

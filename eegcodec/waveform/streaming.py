@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from eegcodec.files import drop_pages
+from eegcodec.support.files import drop_pages
 from eidformat.errors import InputError
 
 _MOST_THREADS = 8  # by default; each holds about 100 MB of work arrays

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from eegcodec.waveform.descriptor import Box, Track
 from eidformat.errors import InputError
+from eidformat.wfl.descriptor import Box, Track
 
 
 @dataclass(frozen=True)

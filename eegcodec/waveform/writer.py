@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from eegcodec.files import PathLike, atomic_path, check_free
 from eegcodec.readers.sources import suffix_of
+from eegcodec.support.files import PathLike, atomic_path, check_free
 from eegcodec.waveform.decoder import FILE_FORMATS, array_window, suffixes_for
-from eegcodec.waveform.descriptor import RECORDINGS, Origin
 from eegcodec.waveform.formats import arrays, brainvision, edf
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
 from eidformat.errors import InputError
 from eidformat.reader import EidFile
+from eidformat.wfl.descriptor import RECORDINGS, Origin
 
 _BLOCK_VALUES = 1 << 21
 

@@ -12,10 +12,10 @@ from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
 
 from eegcodec.waveform import Fidelity, decode_signal, signal_file
-from eegcodec.waveform.descriptor import Origin
 from eegcodec.waveform.stored import Stored
 from eidformat.errors import FormatError
 from eidformat.reader import parse
+from eidformat.wfl.descriptor import Origin
 
 NAME = "eidcodec"
 _THREADS = 1  # Zarr and Dask already run chunks side by side

@@ -13,6 +13,7 @@ MAX_LATENT = 4096
 MAX_ALPHABET = 1024
 MAX_CONTEXTS = 64
 MAX_MAGNITUDE = 1 << 15
+THUMBNAIL_SIDE = 32  # pixels, of the picture that an SCL latent decodes to
 
 
 class Flag(IntEnum):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import eegcodec
-from eegcodec.fingerprints import among, fingerprints
+from eegcodec.data.fingerprints import among, fingerprints
 from eegcodec.readers.folder import read_folder, write_folder
 from eidbench import peers
 from eidbench.metrics import caption_scores, label_scores, picture_scores, retrieval_scores

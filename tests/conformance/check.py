@@ -7,7 +7,7 @@ import numpy as np
 
 from conformance.manifest import FORMAT_ERROR, ONLY_PLAIN, VECTORS, model_of, read_manifest, without
 from conformance.product_results import product_results
-from eegcodec.waveform.descriptor import HAS_X87
+from eidformat.wfl.descriptor import HAS_X87
 
 _WIDE_TYPES = ("float128", "complex256")
 

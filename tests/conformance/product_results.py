@@ -7,16 +7,16 @@ from pathlib import Path
 
 import eegcodec
 from conformance.manifest import FORMAT_ERROR, MODEL_ERROR, json_digest, listed, sha256, symbols
-from eegcodec.decoding import plan_decoding
 from eegcodec.live.receiver import Receiver
+from eegcodec.semantic.decoder import plan_decoding
 from eegcodec.waveform import describe_signal, write_signal
-from eegcodec.waveform.descriptor import Origin
-from eegcodec.waveform.fidelity import MODES
 from eegcodec.waveform.formats import arrays
 from eegcodec.waveform.stored import Stored
 from eidformat.container import Kind
 from eidformat.errors import FormatError, ModelError
 from eidformat.reader import parse
+from eidformat.wfl.descriptor import Origin
+from eidformat.wfl.fidelity import MODES
 
 _LEVELS = {
     Kind.OCL: ("label", "labels", "label"),

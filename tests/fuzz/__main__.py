@@ -18,8 +18,8 @@ os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": f"{Path(corpus).reso
 warnings.simplefilter("ignore")
 
 # Numba cannot compile instrumented functions; its bounds checks watch the kernels instead.
-kernels = (Path(__file__).parents[2] / "eegcodec/waveform/kernels").glob("*.py")
-compiled = [f"eegcodec.waveform.kernels.{path.stem}" for path in kernels]
+kernels = (Path(__file__).parents[2] / "formats/eidformat/wfl/kernels").glob("*.py")
+compiled = [f"eidformat.wfl.kernels.{path.stem}" for path in kernels]
 with atheris.instrument_imports(include=["eidformat", "eegcodec"], exclude=compiled):
     from fuzz import seeds, targets
 

@@ -8,9 +8,9 @@ import mne
 import numpy as np
 
 import eegcodec
-from eegcodec.dataset import Trials
-from eegcodec.layers import analyse, pack
+from eegcodec.data.dataset import Trials
 from eegcodec.preprocessing import Preprocessing
+from eegcodec.semantic.latents import analyse, pack
 from eidformat.packets import Announcement, Packet, pack_announcement, pack_packet
 from fuzz.targets import member_names, model
 from small_model import small_trials

@@ -20,12 +20,12 @@ from unittest.mock import ANY, patch
 import numpy as np
 
 import eegcodec
-from eegcodec.decoding import plan_decoding
-from eegcodec.inspection import describe_file, describe_model, file_faults
 from eegcodec.live.receiver import Receiver
-from eegcodec.meaning import Interpreter
-from eegcodec.model import Model
+from eegcodec.model.loaded import Model
 from eegcodec.preprocessing import Preprocessing
+from eegcodec.reports.inspection import describe_file, describe_model, file_faults
+from eegcodec.semantic.answers import Interpreter
+from eegcodec.semantic.decoder import plan_decoding
 from eegcodec.truncation import truncated
 from eegcodec.waveform import decode_signal, describe_signal, write_signal
 from eegcodec.waveform.stored import Stored
@@ -42,7 +42,7 @@ MOST_VALUES, MOST_TRIALS = 200_000, 40
 model = cache(small_model)
 
 
-@patch("eegcodec.waveform.tiles.tile.checksum", lambda values: ANY)
+@patch("eidformat.wfl.tiles.tile.checksum", lambda values: ANY)
 def eid(data):
     with suppress(EidError):
         file = parse(_resealed(bytearray(data)))

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eegcodec.extras import has_extra
 from eegcodec.readers import read_dataset
+from eegcodec.support.extras import has_extra
 from images.tiny import save_blip
 
 pytestmark = pytest.mark.skipif(not has_extra("image"), reason="needs the image extra")
@@ -100,6 +100,6 @@ def test_edit_made_during_captioning_is_not_lost(run, table, monkeypatch):
         return ["a red wall"]
 
     table.write_text("label,image\nx,red.png\n")
-    monkeypatch.setattr("eegcodec.blip.caption_pictures", captions_while_the_user_saves)
+    monkeypatch.setattr("eegcodec.images.blip.caption_pictures", captions_while_the_user_saves)
     assert "was changed" in run("caption", "data", code=1).stderr
     assert table.read_text() == "label,image\nedited,red.png\n"

@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 import eegcodec
-from eegcodec.diffusion import Diffusion, Painter
-from eegcodec.prompts import fuse
+from eegcodec.images.diffusion import Diffusion, Painter
+from eegcodec.images.prompts import fuse
 from images.tiny import save_generator
 
 pytestmark = pytest.mark.filterwarnings("ignore::eegcodec.Note")

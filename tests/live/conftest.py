@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import eegcodec
-from eegcodec.model import Model
+from eegcodec.model.loaded import Model
 from eegcodec.preprocessing import Preprocessing
 from eidbench.link import LOOPBACK
 from live.tools import run

@@ -11,10 +11,10 @@ import pytest
 from click.testing import CliRunner
 
 import eegcodec
-from eegcodec.live.scanner import Scanner
 from eidbench import link
 from eidformat.container import Kind
 from eidformat.packets import Announcement, Packet, low_bits, pack_announcement, pack_packet
+from eidformat.scanner import Scanner
 from live.tools import meanings, records, run, started
 
 pytestmark = pytest.mark.filterwarnings("ignore::eegcodec.Note")

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from eegcodec.extras import has_extra
 from eegcodec.live.aligner import Aligner
 from eegcodec.preprocessing import Preprocessing
 from eegcodec.preprocessing.cutter import Cutter
+from eegcodec.support.extras import has_extra
 from live.tools import records, run, started
 
 lsl = pytest.mark.skipif(not has_extra("live"), reason="needs the live extra")

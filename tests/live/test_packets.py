@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from eegcodec.live.numbering import ANNOUNCE_EVERY, Framer, Tracker
-from eegcodec.live.scanner import Scanner
 from eidformat.coder import integer_weights
 from eidformat.container import Kind
 from eidformat.errors import FormatError
 from eidformat.latents import Prior, pack_base
 from eidformat.packets import MAX_LAYER, Announcement, Packet, pack_announcement, pack_packet
+from eidformat.scanner import Scanner
 
 MODEL = "3f2a91c4"
 

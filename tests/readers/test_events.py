@@ -11,7 +11,7 @@ from eegcodec.preprocessing.cutter import Cutter
 from eegcodec.readers import read_dataset, read_trials
 from eegcodec.readers.cutting import open_playback
 from eidformat.errors import InputError
-from readers import layouts
+from importers import layouts
 
 EVENTS = "1=house,2=face"
 

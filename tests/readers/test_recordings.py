@@ -12,7 +12,7 @@ from eegcodec.readers.markers import find_breaks, find_markers
 from eegcodec.readers.recording import read_recording, recording_notes
 from eegcodec.waveform.formats.mne_objects import read_file
 from eidformat.errors import InputError
-from readers import layouts
+from importers import layouts
 
 DATA = 20 * np.random.default_rng(0).standard_normal((3, 1000))  # µV at 100 Hz
 

@@ -18,7 +18,7 @@ from eegcodec.readers.folder import read_folder, write_folder
 from eegcodec.readers.table import read_labels, read_table, write_table
 from eidcli.receiver_options import receiver_options
 from eidformat.errors import InputError
-from readers.layouts import write_picture
+from importers.layouts import write_picture
 
 CLEAN = 'label,caption,image,run\nNA,"a café, at night",images/é.jpg,1\n1,one,images/b.jpg,1\n01,two,images/b.jpg,2\n'
 SEMICOLONS = CLEAN.replace(",", ";").replace('"a café; at night"', "a café, at night")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import eegcodec
-from eegcodec.fingerprints import among, fingerprints
+from eegcodec.data.fingerprints import among, fingerprints
 from eegcodec.readers.folder import write_folder
 from eidbench.adaptation import accuracy
 from toy import toy

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import eegcodec
-from eegcodec.fingerprints import fingerprints
+from eegcodec.data.fingerprints import fingerprints
+from eegcodec.data.folds import fold_numbers
 from eegcodec.readers import read_dataset
 from eegcodec.readers.folder import write_folder
-from eegcodec.validation import fold_numbers
 from eidbench.adaptation import accuracy
 from eidformat.errors import InputError
 from toy import toy

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from eegcodec.dataset import Trials
+from eegcodec.data.dataset import Trials
 from eegcodec.waveform import Fidelity, decode_signal, describe_signal, signal_file, write_signal
 from eidformat.errors import InputError
 from eidformat.reader import parse

@@ -7,12 +7,12 @@ import pytest
 
 from eegcodec import Note
 from eegcodec.waveform import Fidelity, decode_signal, signal_file, verify_signal, write_signal
-from eegcodec.waveform.descriptor import Descriptor, Origin, Track
-from eegcodec.waveform.fields import pack_blob
 from eegcodec.waveform.stored import Stored
 from eidformat.container import Kind
 from eidformat.errors import EidError, FormatError
 from eidformat.reader import parse
+from eidformat.wfl.descriptor import Descriptor, Origin, Track
+from eidformat.wfl.fields import pack_blob
 from waveform.signals import EXAMPLES, eeg, file_of, parts_of
 
 SIGNAL = eeg(1, 200_000, dtype=np.float32)  # four tiles of 50,000 samples

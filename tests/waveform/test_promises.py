@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from eegcodec.waveform import Fidelity
-from eegcodec.waveform.descriptor import HAS_X87
 from eidformat.errors import InputError
+from eidformat.wfl.descriptor import HAS_X87
 from waveform.signals import eeg, round_trip
 
 quick = settings(max_examples=300, deadline=None, derandomize=True, database=None)

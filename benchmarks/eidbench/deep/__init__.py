@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from eegcodec.extras import require_extra
+from eegcodec.support.extras import require_extra
 from eidformat.errors import InputError
 
 NETWORKS = {"eegnet": "EEGNet", "eegchannelnet": "EEGChannelNet", "grugate": "GRUGate Transformer"}

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from tqdm import trange
 
-from eegcodec.devices import choose_device
-from eegcodec.validation import balanced_accuracy, class_weights
+from eegcodec.data.folds import balanced_accuracy, class_weights
+from eegcodec.support.devices import choose_device
 from eidbench.deep import NETWORKS
 from eidbench.deep.eegchannelnet import EEGChannelNet
 from eidbench.deep.eegnet import eegnet

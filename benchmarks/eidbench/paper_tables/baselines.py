@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from eegcodec.data.folds import fold_numbers, numbered
 from eegcodec.training.options import Options
-from eegcodec.validation import fold_numbers, numbered
 from eidbench import peers
 from eidbench.deep import NETWORKS, fit_network
 from eidbench.paper_tables.subjects import Rows, Subject

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import eegcodec
-from eegcodec.decoding import open_eid
-from eegcodec.files import write_file
-from eegcodec.meaning import Decoded
-from eegcodec.model import Model
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.answers import Decoded
+from eegcodec.semantic.decoder import open_eid
+from eegcodec.support.files import write_file
 from eegcodec.training.options import Options
 from eidbench.metrics import caption_scores
 from eidbench.paper_tables.subjects import Row, Rows, Subject, key_of

@@ -8,12 +8,12 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from eegcodec.diffusion import Diffusion, Painter
-from eegcodec.files import atomic_path, write_file
-from eegcodec.meaning import Decoded
-from eegcodec.pictures import picture_bytes, read_picture
-from eegcodec.prompts import fuse
+from eegcodec.data.pictures import picture_bytes, read_picture
+from eegcodec.images.diffusion import Diffusion, Painter
+from eegcodec.images.prompts import fuse
 from eegcodec.readers.table import save_table
+from eegcodec.semantic.answers import Decoded
+from eegcodec.support.files import atomic_path, write_file
 from eidbench.image_metrics import ImageMetrics
 from eidbench.metrics import picture_scores
 from eidbench.paper_tables.codec import NO_CAPTIONS, Codec

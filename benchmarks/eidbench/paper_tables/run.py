@@ -6,15 +6,15 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from eegcodec.dataset import Dataset
-from eegcodec.diffusion import DEFAULT_GENERATOR, Diffusion
-from eegcodec.extras import require_extra
-from eegcodec.files import check_free, write_file
-from eegcodec.notes import note
-from eegcodec.pretrained import cause_of
-from eegcodec.text import embed, public_name
+from eegcodec.data.dataset import Dataset
+from eegcodec.data.folds import block_warning
+from eegcodec.embeddings.text import embed, public_name
+from eegcodec.images.diffusion import DEFAULT_GENERATOR, Diffusion
+from eegcodec.support.extras import require_extra
+from eegcodec.support.files import check_free, write_file
+from eegcodec.support.notes import note
+from eegcodec.support.pretrained import cause_of
 from eegcodec.training.options import PAPER_EPOCHS, Options
-from eegcodec.validation import block_warning
 from eidbench.deep import DEFAULT_EPOCHS
 from eidbench.paper_tables.baselines import baseline_rows
 from eidbench.paper_tables.codec import OURS, caption_rows, recipe_of, train_codecs

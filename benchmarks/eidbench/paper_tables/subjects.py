@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.dataset import Dataset
-from eegcodec.files import write_file
+from eegcodec.data.dataset import Dataset
+from eegcodec.support.files import write_file
 from eidformat.errors import InputError
 
 Row = dict[str, float] | str  # a method's figures, or why there are none

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from tabulate import tabulate
 
-from eegcodec.readers.table import clean_text
+from eegcodec.data.names import clean_text
 from eidbench import published
 from eidbench.paper_tables.subjects import Row, Rows
 

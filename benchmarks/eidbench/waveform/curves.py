@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from eegcodec.files import PathLike
+from eegcodec.support.files import PathLike
 from eegcodec.waveform import Fidelity
 from eidbench import peers
 from eidbench.settings import CODECS

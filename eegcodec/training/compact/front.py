@@ -11,12 +11,12 @@ import torch
 from scipy.special import softmax
 from torch import nn
 
+from eegcodec.data.folds import class_weights
 from eegcodec.training.adapting import EARLIER, Earlier
 from eegcodec.training.compact import blend, power
 from eegcodec.training.compact.design import Linear, leading_vectors
 from eegcodec.training.compact.evoked import Leveller
 from eegcodec.training.compact.views import EVOKED, Signals, Task, View, fit_views
-from eegcodec.validation import class_weights
 
 _KEPT_ENERGY = 0.998  # of the evoked filters, when they are rewritten on a few time courses
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from eegcodec.pictures import miniatures_of
+from eegcodec.data.folds import numbered
+from eegcodec.data.pictures import miniatures_of
 from eegcodec.training.compact.views import Task
 from eegcodec.training.fitted import Targets
 from eegcodec.training.targets import MAX_ANCHOR_SIZE
-from eegcodec.validation import numbered
 
 _MIN_GROUP = 4  # trials, on average
 _CODE_SIZE = 48

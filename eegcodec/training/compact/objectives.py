@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sklearn.decomposition import PCA
 
-from eegcodec.captions import RULES, rank_captions
+from eegcodec.semantic.captions import RULES, rank_captions
 from eegcodec.training.targets import Pictures, Texts
 
 _REGRET_WEIGHT, _DECISIVENESS = 15.0, 5.0

@@ -8,8 +8,7 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from eegcodec.dataset import Dataset
-from eegcodec.layers import THUMBNAIL_SIDE
+from eegcodec.data.dataset import Dataset
 from eegcodec.training.adapting import EARLIER, Earlier
 from eegcodec.training.compact.beliefs import draw_features, expected
 from eegcodec.training.compact.bottleneck import SLACK, Decoder, Encoder, Lesson, settle_decoder, train_layer
@@ -22,7 +21,7 @@ from eegcodec.training.export import export
 from eegcodec.training.fitted import Fitted, Targets, prior_members
 from eegcodec.training.options import Options
 from eegcodec.training.targets import Members
-from eidformat.latents import Prior
+from eidformat.latents import THUMBNAIL_SIDE, Prior
 
 _LEAST_STEPS, _STEPS_PER_GROUP, _MOST_STEPS = 400, 25, 1400
 _MOST_VALUES = 24

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from eegcodec.dataset import Dataset
+from eegcodec.data.dataset import Dataset
+from eegcodec.data.folds import fold_numbers, numbered
 from eegcodec.training.compact.front import Front, validate
 from eegcodec.training.compact.groups import groupings
 from eegcodec.training.compact.views import Signals, Task
-from eegcodec.validation import fold_numbers, numbered
 
 
 class UncodedClassifier:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import torch
 
-from eegcodec.files import atomic_path
-from eegcodec.notes import note
+from eegcodec.support.files import atomic_path
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 SAVE_EVERY = 120.0  # seconds; the full-width SCL with its optimiser is 6 GB, too much to write after every epoch

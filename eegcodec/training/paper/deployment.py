@@ -6,15 +6,14 @@ from scipy.optimize import minimize_scalar
 from torch import nn
 from torch.nn.functional import cross_entropy, normalize
 
-from eegcodec.layers import THUMBNAIL_SIDE
+from eegcodec.data.folds import class_weights
 from eegcodec.training.export import export
 from eegcodec.training.fitted import prior_members
 from eegcodec.training.paper.codecs import Codec
 from eegcodec.training.paper.loop import Lesson
 from eegcodec.training.targets import Members
-from eegcodec.validation import class_weights
 from eidformat.coder import integer_weights
-from eidformat.latents import MAX_ALPHABET, Prior
+from eidformat.latents import MAX_ALPHABET, THUMBNAIL_SIDE, Prior
 
 _NEGLIGIBLE = 1e-6  # a table ends where every density has fallen below this
 _LEAST_REACH = 32  # so that a narrow density still leaves room for an unusual trial

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from eegcodec.data.folds import balanced_accuracy, class_weights
 from eegcodec.training.paper.checkpoint import Checkpoint, Progress
 from eegcodec.training.paper.codecs import Codec
 from eegcodec.training.paper.losses import LOSSES
-from eegcodec.validation import balanced_accuracy, class_weights
 from eidformat.errors import InputError
 
 BATCH = 16

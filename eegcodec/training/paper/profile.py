@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from eegcodec.dataset import Dataset
+from eegcodec.data.dataset import Dataset
 from eegcodec.training.fitted import Fitted, Targets
 from eegcodec.training.options import PAPER_EPOCHS, PAPER_LEARNING_RATE, Options
 from eegcodec.training.paper.blocks import Standardise

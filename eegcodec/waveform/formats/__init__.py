@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from eegcodec.dataset import Dataset, Trials
+from eegcodec.data.dataset import Dataset, Trials
 from eegcodec.readers.sources import (
     EITHER_SUFFIXES,
     RECORDING_SUFFIXES,
@@ -14,9 +14,9 @@ from eegcodec.readers.sources import (
     open_source,
     suffix_of,
 )
-from eegcodec.waveform.fidelity import Fidelity
 from eegcodec.waveform.formats import arrays, brainvision, edf
 from eegcodec.waveform.source import Source
+from eidformat.wfl.fidelity import Fidelity
 
 _ONLY_TRIALS = "Not kept: labels, captions, pictures and any other variables that lie beside the trials."
 

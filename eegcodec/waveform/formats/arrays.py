@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from eegcodec.dataset import Trials
-from eegcodec.readers.checks import listing, reading
+from eegcodec.data.dataset import Trials
 from eegcodec.readers.folder import read_npy
-from eegcodec.waveform.descriptor import TYPES, Box, Origin
-from eegcodec.waveform.fidelity import Fidelity
-from eegcodec.waveform.fields import malformed
+from eegcodec.support.errors import listing, reading
 from eegcodec.waveform.source import Source, array_feed, as_cube
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.streaming import MappedOutput
 from eegcodec.waveform.window import Window
 from eidformat.errors import InputError
+from eidformat.wfl.descriptor import TYPES, Box, Origin
+from eidformat.wfl.fidelity import Fidelity
+from eidformat.wfl.fields import malformed
 
 _MOST_CHANNELS = 1024  # a longer axis is taken for time
 

@@ -8,15 +8,15 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from eegcodec.readers.headers import brainvision_entries
-from eegcodec.waveform.descriptor import MAX_ATTACHED, Descriptor, Origin, Track
-from eegcodec.waveform.fidelity import Fidelity
-from eegcodec.waveform.fields import malformed
 from eegcodec.waveform.formats.channels import exact_note, steps_in_a_microvolt
 from eegcodec.waveform.source import Source, array_feed, as_cube, file_bytes
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.streaming import MappedOutput
 from eegcodec.waveform.window import Window
 from eidformat.errors import InputError
+from eidformat.wfl.descriptor import MAX_ATTACHED, Descriptor, Origin, Track
+from eidformat.wfl.fidelity import Fidelity
+from eidformat.wfl.fields import malformed
 
 _TYPES = {"INT_16": "i2", "UINT_16": "u2", "INT_32": "i4", "IEEE_FLOAT_32": "f4"}
 _SAFE_NAME = re.compile(r"[^./\\:\0-\x1f][^/\\:\0-\x1f]{0,200}\.(eeg|dat|seg|avg|bin|txt|vmrk|mrk)", re.IGNORECASE)

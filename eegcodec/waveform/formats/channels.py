@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eegcodec.dataset import UNITS
-from eegcodec.readers.checks import known_unit, listing
-from eegcodec.waveform.fidelity import Fidelity
+from eegcodec.data.channels import known_unit
+from eegcodec.data.dataset import UNITS
+from eegcodec.support.errors import listing
+from eidformat.wfl.fidelity import Fidelity
 
 
 def steps_in_a_microvolt(names: Sequence[str], units: Sequence[str], resolutions: np.ndarray) -> np.ndarray:

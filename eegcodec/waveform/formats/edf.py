@@ -8,18 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from eegcodec.files import release
-from eegcodec.readers.checks import listing, reading
 from eegcodec.readers.headers import EdfHeader
-from eegcodec.waveform.descriptor import Box, Descriptor, Origin, Track
-from eegcodec.waveform.fidelity import Fidelity
-from eegcodec.waveform.fields import malformed
+from eegcodec.support.errors import listing, reading
+from eegcodec.support.files import release
 from eegcodec.waveform.formats.channels import exact_note, steps_in_a_microvolt
 from eegcodec.waveform.source import Feed, Source, array_feed, file_bytes
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.streaming import MappedOutput
 from eegcodec.waveform.window import Window
 from eidformat.errors import InputError
+from eidformat.wfl.descriptor import Box, Descriptor, Origin, Track
+from eidformat.wfl.fidelity import Fidelity
+from eidformat.wfl.fields import malformed
 
 
 @dataclass(frozen=True)

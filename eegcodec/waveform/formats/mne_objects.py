@@ -12,19 +12,19 @@ import mne
 import numpy as np
 from mne.io.constants import FIFF
 
-from eegcodec.dataset import UNITS
-from eegcodec.readers.checks import listing, reading
+from eegcodec.data.dataset import UNITS
 from eegcodec.readers.raws import channel_type, recording_notes
 from eegcodec.readers.recording import open_file
 from eegcodec.readers.sources import suffix_of
-from eegcodec.waveform.descriptor import Box, Origin, Track
-from eegcodec.waveform.fidelity import Fidelity
+from eegcodec.support.errors import listing, reading
 from eegcodec.waveform.formats import arrays
 from eegcodec.waveform.formats.channels import exact_note
 from eegcodec.waveform.source import Feed, Source
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
 from eidformat.errors import EidError, InputError
+from eidformat.wfl.descriptor import Box, Origin, Track
+from eidformat.wfl.fidelity import Fidelity
 
 _NOT_KEPT = "Not kept: electrode positions, projectors, subject and device details, and whatever else the file holds."
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from conformance.manifest import FORMAT_ERROR, sha256
 from conformance.recipes import Vector, tracks_of, waveform_file
-from eegcodec.dataset import Trials
+from eegcodec.data.dataset import Trials
 from eegcodec.waveform import Fidelity, signal_file
-from eegcodec.waveform.fields import pack_array
 from eegcodec.waveform.stored import Stored
-from eegcodec.waveform.tiles.tile import checksum
 from eidformat.reader import parse
+from eidformat.wfl.fields import pack_array
+from eidformat.wfl.tiles.tile import checksum
 from waveform.signals import eeg, parts_of
 
 

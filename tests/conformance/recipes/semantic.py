@@ -7,8 +7,8 @@ import numpy as np
 import eegcodec
 from conformance.manifest import FORMAT_ERROR, MODEL_ERROR, symbols
 from conformance.recipes import OCL_ONLY, SMALL, TABLES, Vector, flipped, stored_model, tracks_of
-from eegcodec.dataset import Trials
-from eegcodec.layers import Latents, pack
+from eegcodec.data.dataset import Trials
+from eegcodec.semantic.latents import Latents, pack
 from eidformat.container import SEMANTIC, Header, Kind, pack_chunk, pack_slice
 from eidformat.reader import parse
 from eidformat.times import pack_times

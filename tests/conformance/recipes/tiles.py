@@ -6,13 +6,13 @@ import numpy as np
 
 from conformance.manifest import FORMAT_ERROR
 from conformance.recipes import Vector, tracks_of, waveform_file
-from eegcodec.waveform.descriptor import read_descriptor
-from eegcodec.waveform.fields import Cursor, pack_array, pack_blob, pack_bytes, pack_real
-from eegcodec.waveform.kernels import entropy
-from eegcodec.waveform.tiles import temporal
-from eegcodec.waveform.tiles.roles import read_groups
-from eegcodec.waveform.tiles.tile import checksum
 from eidformat.varint import pack_varint
+from eidformat.wfl.descriptor import read_descriptor
+from eidformat.wfl.fields import Cursor, pack_array, pack_blob, pack_bytes, pack_real
+from eidformat.wfl.kernels import entropy
+from eidformat.wfl.tiles import temporal
+from eidformat.wfl.tiles.roles import read_groups
+from eidformat.wfl.tiles.tile import checksum
 
 INT8, INT16, INT32, UINT64, FLOAT16, FLOAT32, FLOAT64 = 0, 2, 4, 7, 8, 9, 10
 NO_PATCHES = NO_CORRECTIONS = b"\0"

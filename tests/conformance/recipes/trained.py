@@ -12,8 +12,8 @@ import eegcodec
 from conformance.manifest import read_manifest
 from conformance.recipes import SMALL, Vector, stored_model
 from conformance.recipes.models import _model, _npy
-from paper.easy import easy_folder, easy_trials
 from small_model import small_trials
+from training.paper.easy import easy_folder, easy_trials
 
 CONSENSUS = "ordinary/consensus_captioner.eidm"
 TRAINED = {

@@ -7,8 +7,8 @@ import numpy as np
 from conformance.manifest import FORMAT_ERROR
 from conformance.recipes import Vector, flipped, tracks_of, waveform_file
 from eegcodec.waveform import Fidelity, signal_file
-from eegcodec.waveform.descriptor import HAS_X87
 from eidformat.container import Header, Kind, pack_chunk, pack_slice
+from eidformat.wfl.descriptor import HAS_X87
 from waveform.signals import EXAMPLES, eeg, parts_of, tiled
 
 _NAMES = {

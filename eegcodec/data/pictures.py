@@ -1,0 +1,42 @@
+"""Reading pictures, and shrinking them to thumbnails and to the miniatures by which a gallery is searched."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from eidformat.errors import InputError
+from eidformat.latents import THUMBNAIL_SIDE
+
+MINIATURE_SIDE = 8
+GALLERY_SIDE = 256
+
+
+def read_picture(path: Path, side: int = GALLERY_SIDE) -> Image.Image:
+    """An upright RGB picture of at most `side` pixels a side, with any transparency over white."""
+    try:
+        with Image.open(path) as opened:
+            opened.thumbnail((side, side))
+            picture = ImageOps.exif_transpose(opened).convert("RGBA")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"Cannot read the picture {path}: {error}") from None
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+
+
+def thumbnail_of(picture: Image.Image) -> np.ndarray:
+    """32 × 32 × 3, uint8."""
+    return np.asarray(picture.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BOX))
+
+
+def miniatures_of(thumbnails: np.ndarray) -> np.ndarray:
+    """Pictures × 192 block means, in the thumbnails' own range."""
+    block = THUMBNAIL_SIDE // MINIATURE_SIDE
+    blocks = thumbnails.reshape(-1, MINIATURE_SIDE, block, MINIATURE_SIDE, block, 3)
+    return blocks.mean(axis=(2, 4), dtype=np.float32).reshape(len(blocks), -1)
+
+
+def picture_bytes(picture: Image.Image | np.ndarray, file_format: str = "PNG", **options: int) -> bytes:
+    buffer = io.BytesIO()
+    (Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture).save(buffer, file_format, **options)
+    return buffer.getvalue()

@@ -1,0 +1,1 @@
+"""Pretrained encoders, in whose spaces the latents carry meaning."""

@@ -1,0 +1,1 @@
+"""Pretrained models that make pictures from text, and text from pictures."""

@@ -1,0 +1,1 @@
+"""What was decoded or trained, as pages, tables, pictures and descriptions."""

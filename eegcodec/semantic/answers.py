@@ -1,0 +1,133 @@
+"""From a chunk's latents to what the receiver sees of each trial."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.captions import CaptionReader
+from eegcodec.semantic.labels import LabelReader, softmax
+from eegcodec.semantic.latents import Latents, synthesise
+from eegcodec.semantic.screen import REASONS
+from eegcodec.support.files import PathLike
+from eegcodec.support.notes import note
+from eidformat.container import Kind
+from eidformat.errors import InputError
+
+if TYPE_CHECKING:
+    from eegcodec.semantic.gallery import Gallery
+
+_BATCH = 256
+
+
+@dataclass(slots=True)
+class Decoded:
+    """One trial. A field is None above the level asked for, where its layer was omitted, and for an unknown trial."""
+
+    trial: int
+    label: str | None = None
+    confidence: float | None = None
+    unknown: str | None = None  # why the model cannot know
+    top: tuple[tuple[str, float], ...] = ()  # labels and their probabilities, best first
+    caption: str | None = None
+    thumbnail: np.ndarray | None = field(default=None, repr=False, compare=False)  # 32 × 32 × 3, uint8
+    image: np.ndarray | None = field(default=None, repr=False, compare=False)  # height × width × 3, uint8
+    image_source: str | None = None  # "retrieved: NAME" or "generated: PROMPT"
+    time: float | None = None  # of the event, in seconds from the start of its recording
+
+    def to_json(self, captions: bool) -> dict[str, Any]:
+        record: dict[str, Any] = {"trial": self.trial, "label": self.label, "confidence": self.confidence}
+        if captions:
+            record["caption"] = self.caption
+        if len(self.top) > 1:
+            record["top"] = [{"label": label, "confidence": confidence} for label, confidence in self.top]
+        extra = {"unknown": self.unknown, "time": self.time, "image_source": self.image_source}
+        return record | {key: value for key, value in extra.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """Reads latents with one model and the receiver's choices, which `decode` documents."""
+
+    model: Model
+    retrieve: bool = False
+    top: int = 1
+    guess: bool = False
+    labels: Sequence[str] | None = None
+    text_model: str | None = None
+    gallery: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        if self.top < 1:
+            raise InputError(f"top must be at least 1; got {self.top}.")
+
+    def __call__(self, latents: Latents, first: int = 0, times: Sequence[float] | None = None) -> Iterator[Decoded]:
+        """Yield the trials of one chunk, numbered from `first`."""
+        for start in range(0, len(latents), _BATCH):
+            for result in self._read(latents.select(slice(start, start + _BATCH)), first + start):
+                result.time = None if times is None else times[result.trial - first]
+                yield result
+
+    def _read(self, latents: Latents, first: int) -> list[Decoded]:
+        outputs = synthesise(self.model, latents)
+        probabilities = self._labels.probabilities(outputs[Kind.OCL])
+        results = self._labelled(probabilities, latents.flags, first)
+        answered = np.full(len(latents), self.guess) | (latents.flags == 0)
+        rows = {kind: np.flatnonzero(answered & present) for kind, present in latents.present.items()}
+        if Kind.ICL in outputs and len(rows[Kind.ICL]):
+            for row, caption in zip(
+                rows[Kind.ICL], self._captions.captions(outputs[Kind.ICL][rows[Kind.ICL]]), strict=True
+            ):
+                results[row].caption = caption
+        if Kind.SCL in outputs:
+            thumbnails = (outputs[Kind.SCL].clip(0, 1) * 255).round().astype(np.uint8)
+            for row in rows[Kind.SCL]:
+                results[row].thumbnail = thumbnails[row]
+            if self.retrieve:
+                captioned = Kind.ICL in outputs and latents.present[Kind.ICL][rows[Kind.SCL]].all()
+                captions = softmax(self._captions.scores(outputs[Kind.ICL])) if captioned else None
+                closest = self._gallery.closest(thumbnails, probabilities, captions)
+                for row in rows[Kind.SCL]:
+                    results[row].image = self._gallery.picture(int(closest[row]))
+                    results[row].image_source = f"retrieved: {self._gallery.names[closest[row]]}"
+        return results
+
+    def _labelled(self, probabilities: np.ndarray, flags: np.ndarray, first: int) -> list[Decoded]:
+        if self.top == 1:
+            order = probabilities.argmax(axis=1)[:, None]
+        else:
+            order = np.argsort(-probabilities, axis=1, kind="stable")[:, : self.top]
+        ranked = np.take_along_axis(probabilities, order, axis=1).astype(np.float64).round(4)
+        names = self._labels.names
+        results: list[Decoded] = []
+        for flag, rows, confidences in zip(flags.tolist(), order.tolist(), ranked.tolist(), strict=True):
+            result = Decoded(first + len(results), unknown=REASONS.get(flag))
+            if self.guess or not flag:
+                result.top = tuple(zip([names[row] for row in rows], confidences, strict=True))
+                result.label, result.confidence = result.top[0]
+            results.append(result)
+        return results
+
+    @cached_property
+    def _labels(self) -> LabelReader:
+        return LabelReader(self.model, self.labels, self.text_model)
+
+    @cached_property
+    def _captions(self) -> CaptionReader:
+        return CaptionReader(self.model)
+
+    @cached_property
+    def _gallery(self) -> Gallery:
+        from eegcodec.semantic.gallery import folder_gallery, model_gallery  # Pillow is slow to import
+
+        names = self._labels.names
+        gallery = model_gallery(self.model, names) if self.gallery is None else folder_gallery(self.gallery, names)
+        if (gallery.labels < 0).all():
+            note(
+                "No picture in the gallery is known to show one of the labels, so the thumbnail alone chooses. "
+                "Give --gallery a folder whose pictures or subfolders are named after the labels."
+            )
+        return gallery

@@ -1,0 +1,62 @@
+"""Codes trials into semantic slices, and lays slices out as a file."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from eegcodec.data.dataset import Trials
+from eegcodec.model.loaded import Model
+from eegcodec.semantic.latents import analyse, pack
+from eegcodec.semantic.matching import check_scale, match
+from eegcodec.semantic.screen import REASONS
+from eidformat.container import MAX_CHUNK_TRIALS, MAX_TRIALS, Header, Kind, pack_slice
+from eidformat.errors import InputError
+from eidformat.times import pack_times
+
+Parts = list[tuple[int, bytes]]
+
+
+@dataclass
+class Semantic:
+    """The coded semantic slices of some trials, and how many were flagged for each reason."""
+
+    model: Model
+    parts: dict[Kind, Parts]
+    times: Parts = field(default_factory=list)
+    unknown: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def trials(self) -> int:
+        return sum(count for count, _ in self.parts[Kind.OCL])
+
+
+def encode_semantic(model: Model, trials: Trials, kinds: Sequence[Kind], check_unit: bool = True) -> Semantic:
+    matched = match(trials, model)
+    if len(matched) > MAX_TRIALS:
+        raise InputError(f"{trials.name} has {len(matched):,} trials; one file holds at most {MAX_TRIALS:,}.")
+    result = Semantic(model, {kind: [] for kind in kinds})
+    for start in range(0, len(matched), MAX_CHUNK_TRIALS):
+        latents = analyse(model, matched.batches(start, start + MAX_CHUNK_TRIALS), kinds)
+        if latents.flags.any():
+            if check_unit and start == 0 and 2 * (latents.flags != 0).sum() > len(latents):
+                check_scale(trials, matched, model)
+            result.unknown.update(REASONS[flag] for flag in latents.flags.tolist() if flag)
+        for kind in kinds:
+            result.parts[kind].append((len(latents), pack(model, latents, kind)))
+        if trials.onsets is not None:
+            result.times.append((len(latents), pack_times(trials.onsets[start : start + len(latents)])))
+    return result
+
+
+def file_pieces(semantic: Semantic | None, waveform: Iterator[tuple[int, bytes]] | None = None) -> Iterator[bytes]:
+    """The header and chunks of a file. Event times come first, so that every prefix has them."""
+    parts: dict[Kind, Any] = dict(semantic.parts) if semantic else {}
+    if waveform is not None:
+        parts[Kind.WFL] = waveform
+    header = Header(tuple(parts), semantic.model.id if semantic else None)
+    yield header.packed
+    if semantic and semantic.times:
+        yield from pack_slice(header, Kind.TIMES, semantic.times)
+    for kind, slice_parts in parts.items():
+        yield from pack_slice(header, kind, slice_parts)

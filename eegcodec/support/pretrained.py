@@ -1,0 +1,24 @@
+"""One clear error where a pretrained model cannot be had."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from eegcodec.support.notes import quiet_libraries
+from eidformat.errors import ModelError
+
+
+def cause_of(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+@contextmanager
+def loading(what: str, name: str, flag: str) -> Iterator[None]:
+    try:
+        with quiet_libraries():  # the libraries' deprecations of one another
+            yield
+    except Exception as error:  # the hub, its HTTP client and the loaders share no narrower base
+        raise ModelError(
+            f"Cannot load the {what} {name}: {cause_of(error)}\n"
+            f"Check the name and the network, or pass a folder that holds it with {flag}. "
+            "Weights must be safetensors; pickled weights and a model's own code are never loaded."
+        ) from None

@@ -1,0 +1,1 @@
+"""The bytes of the WFL slice: a descriptor, then tiles. Numba is imported with the first tile."""

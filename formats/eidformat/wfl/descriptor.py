@@ -1,0 +1,161 @@
+"""What a WFL slice says about its signal, and how that signal is cut into tiles."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from eidformat.errors import FormatError, InputError
+from eidformat.varint import pack_varint
+from eidformat.wfl.fidelity import MODES
+from eidformat.wfl.fields import Cursor, malformed, pack_blob, pack_bytes, pack_real
+
+MAX_TRACKS = 1 << 14
+MAX_AXES = 32
+MAX_VALUES = 1 << 48
+MAX_ATTACHED = 1 << 25  # bytes of metadata and attachments together
+MAX_TILE_COLUMNS = 256
+MAX_TILE_ROWS = 1 << 16
+MAX_TILE_VALUES = 1 << 21
+
+TYPES = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16", "b1", "f16", "c32")
+HAS_X87 = (np.dtype(np.longdouble).itemsize, np.finfo(np.longdouble).nmant) == (16, 63)
+_X87_TYPES = TYPES[-2:]  # other processors give these names to other bits
+_BIG_ENDIAN, _TRANSPOSED = 0x10, 0x20
+
+Box = tuple[range, range, range]  # trials, channels, samples
+
+
+class Origin(IntEnum):
+    ARRAY = 0
+    NPZ = 1
+    TRIALS = 2
+    EPOCHS = 3
+    RAW = 4
+    EDF = 5
+    BRAINVISION = 6
+
+
+RECORDINGS = (Origin.RAW, Origin.EDF, Origin.BRAINVISION)
+
+
+@dataclass(frozen=True)
+class Track:
+    """One array. Time is its last axis, or if `transposed` the one before; earlier axes count as trials."""
+
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    transposed: bool = False
+    tile: tuple[int, ...] = field(default=(1, 1, 1), compare=False)
+
+    @property
+    def cube(self) -> tuple[int, int, int]:
+        """Trials, channels and samples."""
+        *trials, rows, columns = (1, 1, *self.shape)
+        return (math.prod(trials), columns, rows) if self.transposed else (math.prod(trials), rows, columns)
+
+    @property
+    def whole(self) -> Box:
+        trials, channels, samples = self.cube
+        return range(trials), range(channels), range(samples)
+
+    @property
+    def parts(self) -> int:
+        """Real numbers in a value."""
+        return 2 if self.dtype.kind == "c" else 1
+
+    @property
+    def real_type(self) -> np.dtype:
+        """The native type that tiles are coded in."""
+        kind = {"c": "f", "b": "u"}.get(self.dtype.kind, self.dtype.kind)
+        return np.dtype(f"{kind}{self.dtype.itemsize // self.parts}")
+
+    def spans(self, window: Box) -> list[range]:
+        """Along each axis, which tiles overlap a window."""
+        pairs = zip(window, self.tile, strict=True)
+        return [range(part.start // size, -(-part.stop // size) if all(window) else 0) for part, size in pairs]
+
+    def count(self, window: Box) -> int:
+        return math.prod(map(len, self.spans(window)))
+
+    def tiles(self, window: Box) -> Iterator[tuple[int, Box]]:
+        """The number and extent of each tile that overlaps a window, in the order of the file."""
+        _, across, along = map(len, self.spans(self.whole))
+        trials, channels, samples = self.spans(window)
+        for n, t, c in product(trials, samples, channels) if all(window) else ():
+            sides = zip(self.whole, (n, c, t), self.tile, strict=True)
+            a, b, d = (axis[at * size : (at + 1) * size] for axis, at, size in sides)
+            yield (n * along + t) * across + c, (a, b, d)
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    origin: Origin
+    tracks: tuple[Track, ...]
+    name: str = ""  # of the input file; untrusted
+    metadata: dict[str, Any] = field(default_factory=dict)
+    attachments: tuple[bytes, ...] = ()
+    mode: str = MODES[0]
+    bound: float = 0
+
+    def pack(self) -> bytes:
+        text = (
+            json.dumps(self.metadata, separators=(",", ":"), default=lambda value: value.tolist()).encode()
+            if self.metadata
+            else b""
+        )
+        blobs = [text, *self.attachments] if text or self.attachments else []
+        if sum(map(len, blobs)) > MAX_ATTACHED or max(len(self.tracks), len(blobs)) > MAX_TRACKS:
+            raise InputError(
+                f"The input has {len(self.tracks):,} arrays and {sum(map(len, blobs)):,} bytes of headers and "
+                f"metadata; the limits are {MAX_TRACKS:,} and {MAX_ATTACHED:,}."
+            )
+        fields = [pack_varint(self.origin), pack_varint(MODES.index(self.mode)), pack_real(self.bound)]
+        fields += [pack_bytes(self.name.encode(errors="replace")), pack_varint(len(self.tracks))]
+        for track in self.tracks:
+            if track.dtype.str[1:] in _X87_TYPES and not HAS_X87:
+                raise InputError(f"The format has no type for this platform's {track.dtype}. Convert it to 64 bits.")
+            code = TYPES.index(track.dtype.str[1:]) | _BIG_ENDIAN * (track.dtype.str[0] == ">")
+            fields += map(pack_varint, (code | _TRANSPOSED * track.transposed, len(track.shape), *track.shape))
+            fields += map(pack_varint, track.tile)
+        return b"".join([*fields, pack_varint(len(blobs)), *map(pack_blob, blobs)])
+
+
+def read_descriptor(cursor: Cursor) -> Descriptor:
+    origin = Origin(cursor.integer("the origin", max(Origin)))
+    mode, bound = MODES[cursor.integer("the mode", len(MODES) - 1)], cursor.real()
+    name = bytes(cursor.take(cursor.integer("the length of the name", 1024))).decode(errors="replace")
+    tracks = tuple(_read_track(cursor) for _ in range(cursor.integer("the number of tracks", MAX_TRACKS, 1)))
+    blobs, room = [], MAX_ATTACHED
+    for _ in range(cursor.integer("the number of attachments", MAX_TRACKS)):
+        blobs.append(cursor.blob(room))
+        room -= len(blobs[-1])
+    try:
+        metadata = json.loads(blobs[0].decode()) if blobs and blobs[0] else {}
+    except ValueError, RecursionError:
+        metadata = None
+    if not isinstance(metadata, dict):
+        raise malformed("its metadata is not a JSON object")
+    return Descriptor(origin, tracks, name, metadata, tuple(blobs[1:]), mode, bound)
+
+
+def _read_track(cursor: Cursor) -> Track:
+    code = cursor.integer("a track's type", 0x3F)
+    if TYPES[code & 0x0F] in _X87_TYPES and not HAS_X87:
+        raise FormatError("The signal is of x86's 16-byte floats, which NumPy lacks on this platform.")
+    dtype = np.dtype((">" if code & _BIG_ENDIAN else "<") + TYPES[code & 0x0F])
+    axes = cursor.integer("the number of axes", MAX_AXES, 2 if code & _TRANSPOSED else 0)
+    shape = tuple(cursor.integer("the length of an axis", MAX_VALUES) for _ in range(axes))
+    tile = tuple(cursor.integer("the side of a tile", MAX_TILE_ROWS, 1) for _ in range(3))
+    track = Track(dtype, shape, bool(code & _TRANSPOSED), tile)
+    rows, columns = tile[0] * tile[2], tile[1] * track.parts
+    if math.prod(filter(None, shape)) > MAX_VALUES:
+        raise malformed(f"the shape {shape} is past the limit of 2^48 values")
+    if rows > MAX_TILE_ROWS or columns > MAX_TILE_COLUMNS or rows * columns > MAX_TILE_VALUES:
+        raise malformed(f"tiles of {rows:,} rows × {columns:,} columns are past the limits")
+    return track

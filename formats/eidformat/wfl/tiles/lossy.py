@@ -1,0 +1,99 @@
+"""Lossy coding: channels are scaled so that one unit is twice the error allowed, then coded in time or as spectra."""
+
+import numpy as np
+
+from eidformat.wfl.fidelity import Fidelity
+from eidformat.wfl.fields import Cursor, pack_blob, pack_real, pack_runs, shorten
+from eidformat.wfl.tiles import corrections, search, spectral, temporal
+from eidformat.wfl.tiles.exact import find_lattices
+from eidformat.wfl.tiles.samples import Coded, apply_patches, columns, finite_reals, patched, to_type
+
+_GLANCE = 256  # rows that decide whether to look for a lattice
+_LEAST_RMS = 0.35  # in levels; below it, coding them exactly is no larger
+_MAX_UNITS = 2.0**30  # in a channel's peak, so that spectra at fine steps stay within the predictor's range
+
+
+def units_for(bounds: np.ndarray, peaks: np.ndarray, dtype: np.dtype, mode: str) -> np.ndarray:
+    """Each channel's unit, leaving room for rounding to its type; 0 where only exact coding meets its bound."""
+    if dtype.kind == "f":
+        room = bounds - _rounding(peaks + 4 * bounds, dtype)
+        units = 2 * (room if mode == "max-error" else bounds) * (room > bounds / 2)
+    elif mode == "max-error":
+        units = (2 * np.floor(bounds) + 1 - 2**-9) * (bounds >= 1)
+    else:
+        units = 2 * bounds * (bounds > _LEAST_RMS)
+    units = shorten(units, 3)
+    # Units that nearly agree had better be one, which is stored once.
+    near = (units > 0.99 * units.max()) & (mode == "max-error")
+    units[near] = units[near].min(initial=np.inf)
+    return np.where((peaks < _MAX_UNITS * units) & (units > 2.0**-900), units, 0)
+
+
+def _rounding(peaks: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The most that float64 arithmetic and then rounding to a float type can move a value."""
+    info = np.finfo(dtype)
+    return (0.51 * float(info.eps) + 2.0**-50) * peaks + float(info.smallest_subnormal)
+
+
+def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, mode: str) -> np.ndarray:
+    """Step, offset and bound in levels of the channels that do better as whole levels than in `units`; else zeros.
+
+    An error of one level either way is a step of three levels, where the same bound gives a unit of only two.
+    """
+    found = np.zeros((3, len(units)))
+    gaps = np.abs(np.diff(values[:_GLANCE], axis=0))
+    likely = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf) > units / 8
+    enough = np.count_nonzero(units < np.inf) // 2 + 1  # channels in different groups cannot predict each other
+    if np.count_nonzero(likely) < enough:
+        return found
+    reals, bounds = finite_reals(columns(values, likely)), bounds[likely]
+    steps, offsets = find_lattices(reals, values.dtype)
+    levels = np.rint((reals - offsets) / steps)
+    misfits, peaks = np.abs(levels * steps + offsets - reals).max(axis=0), np.abs(reals).max(axis=0) + 4 * bounds
+    integers = (steps == 1) & (offsets == 0) & (misfits == 0) & (peaks < 2 ** np.finfo(values.dtype).nmant)
+    room = bounds - np.where(integers, 0, misfits + _rounding(peaks, values.dtype))
+    allowed = np.floor(room / steps) * (mode == "max-error")
+    usable = (steps > 0) & (room >= 0) & (np.abs(levels).max(axis=0) < _MAX_UNITS)
+    widths = (2 * allowed + 1) * steps if mode == "max-error" else 2 * _LEAST_RMS * steps
+    if np.count_nonzero(usable & (widths > 1.05 * units[likely])) >= enough:
+        found[:, likely] = np.where(usable, [steps, offsets, allowed], 0)
+    return found
+
+
+def encode(
+    values: np.ndarray, trials: int, bounds: np.ndarray, units: np.ndarray, fidelity: Fidelity, slack: float
+) -> Coded:
+    """Code channels whose `units` are not 0. In RMS mode they may use `slack` times their own mean square bound."""
+    reals = finite_reals(values)
+    scaled = reals / units
+    if fidelity.mode == "max-error":
+        best = search.within_half(scaled, trials, fidelity.effort)
+        restored = to_type(best.restored * units, values.dtype)
+        # The margin makes the bound hold in whatever precision it is checked.
+        margin = 1 - float(np.finfo(values.dtype).eps) if values.dtype.kind == "f" else 1
+        wrong = ~(np.abs(np.subtract(restored, values, dtype=np.float64)) <= bounds * margin)
+    else:
+        wrong = ~np.isfinite(values)
+        allowed = slack * (values.size - np.count_nonzero(wrong)) * (1 - 2**-20)
+
+        def excess(restored: np.ndarray, scale: float) -> float:
+            errors = (to_type(restored * (units * scale), values.dtype) - reals) / bounds
+            errors[wrong] = 0
+            return float(np.sqrt(np.einsum("ij,ij->", errors, errors) / allowed))
+
+        best = search.at_mean_square(scaled, trials, fidelity.effort, slack**0.5 / 2, excess)
+        restored = to_type(best.restored * (units * best.scale), values.dtype)
+    return patched(pack_blob(pack_runs(units * best.scale, pack_real)) + best.packed, restored, values, wrong)
+
+
+def read(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:
+    mapping = Cursor(cursor.blob(16 * shape[1]))
+    units = mapping.runs(shape[1], mapping.real)
+    mapping.finish()
+    if cursor.integer("a lossy method", search.SPECTRAL) == search.TEMPORAL:
+        scaled = temporal.read(cursor, shape, trials, False)
+    else:
+        scaled = spectral.read(cursor, shape, trials)
+        corrections.apply(cursor, scaled)
+    scaled *= units
+    return apply_patches(cursor, to_type(scaled, dtype))

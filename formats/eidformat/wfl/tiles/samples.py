@@ -1,0 +1,69 @@
+"""What the exact and the lossy coders both do with a tile's samples."""
+
+import numpy as np
+
+from eidformat.varint import pack_varint
+from eidformat.wfl.fields import Cursor, malformed, pack_array
+
+Coded = tuple[bytes, np.ndarray]  # some bytes, and the values that they decode to
+
+
+def bits(values: np.ndarray) -> np.ndarray:
+    """The same memory as signed integers, for comparing and adjusting values bit for bit."""
+    return values.view(f"i{values.itemsize}")
+
+
+def columns(matrix: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    return matrix if chosen.all() else matrix.compress(chosen, axis=1)
+
+
+def finite_reals(values: np.ndarray) -> np.ndarray:
+    """A float64 copy in which each NaN or infinity repeats the sample before it, so that it costs few bits."""
+    reals = values.astype(np.float64)
+    finite = np.isfinite(values)
+    if finite.all():
+        return reals
+    rows = np.maximum.accumulate(np.where(finite, np.arange(len(reals))[:, None], finite.argmax(axis=0)))
+    return np.take_along_axis(np.where(finite, reals, 0.0), rows, axis=0)
+
+
+def to_type(reals: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The nearest finite values of a sample type. Overwrites `reals`."""
+    if dtype.kind == "f":
+        high = float(np.finfo(dtype).max)
+        low = -high
+    else:
+        low, high = max(np.iinfo(dtype).min, -(2**53)), min(np.iinfo(dtype).max, 2**53)
+        np.rint(reals, out=reals)
+    return reals.clip(low, high, out=reals).astype(dtype, copy=False)
+
+
+def pack_patches(values: np.ndarray, wrong: np.ndarray) -> bytes:
+    """The samples that a coder did not bring back well enough, as they are."""
+    if not wrong.any():
+        return pack_varint(0)
+    places = np.flatnonzero(wrong.T)
+    gaps = np.diff(places, prepend=-1) - 1
+    return pack_varint(len(places)) + pack_array(gaps.astype(np.uint32)) + pack_array(values.T[wrong.T])
+
+
+def patched(packed: bytes, restored: np.ndarray, values: np.ndarray, wrong: np.ndarray) -> Coded:
+    """Follow a lossy coding with its patches. Overwrites `restored`."""
+    np.copyto(restored, values, where=wrong)
+    return packed + pack_patches(values, wrong), restored
+
+
+def apply_patches(cursor: Cursor, values: np.ndarray) -> np.ndarray:
+    if count := cursor.integer("the number of patches", values.size):
+        gaps = cursor.array(count, np.dtype(np.uint32)).astype(np.int64) + 1
+        values[positions(gaps, values)] = cursor.array(count, values.dtype)
+    return values
+
+
+def positions(gaps: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and channels, from the distances between samples counted channel by channel."""
+    places = np.cumsum(np.minimum(gaps, matrix.size + 1)) - 1
+    if gaps.min() < 1 or places[-1] >= matrix.size:
+        raise malformed("a patch or correction lies outside its tile")
+    channels, rows = np.divmod(places, len(matrix))
+    return rows, channels

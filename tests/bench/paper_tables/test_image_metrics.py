@@ -1,0 +1,82 @@
+"""IS, LPIPS and DISTS through the real libraries, with backbones of random weights in torch's cache."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bench.paper_tables.conftest import empty_torch_cache
+from eegcodec.support.extras import has_extra
+from eidbench.image_metrics import ImageMetrics
+
+pytestmark = pytest.mark.skipif(not has_extra("metrics"), reason="needs the paper extra")
+
+METRICS = ("is", "lpips", "dists")
+
+
+@pytest.fixture
+def backbones(monkeypatch, tmp_path):
+    return empty_torch_cache(monkeypatch, tmp_path)
+
+
+def weight_files():
+    from torch_fidelity.feature_extractor_inceptionv3 import URL_INCEPTION_V3
+    from torchvision.models import AlexNet_Weights, VGG16_Weights
+
+    return [Path(url).name for url in (URL_INCEPTION_V3, AlexNet_Weights.DEFAULT.url, VGG16_Weights.DEFAULT.url)]
+
+
+def random_weights(build):
+    """Unused classifier weights are stored as one number each, to keep the file small."""
+    import torch
+
+    with torch.device("meta"):
+        shapes = build().state_dict()
+    weights = {}
+    for name, tensor in shapes.items():
+        if tensor.ndim > 1 and not name.startswith("classifier"):
+            weights[name] = torch.nn.init.kaiming_normal_(torch.empty(tensor.shape))
+        else:
+            weights[name] = torch.tensor(name.endswith(("weight", "var")), dtype=tensor.dtype).expand(tensor.shape)
+    return weights
+
+
+def test_scores_follow_the_pictures(backbones, monkeypatch):
+    import torch
+    from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorInceptionV3
+    from torchvision.models import alexnet, vgg16
+
+    def inception():
+        with monkeypatch.context() as unloaded:
+            unloaded.setattr(
+                "torch_fidelity.feature_extractor_inceptionv3.load_state_dict_from_url", lambda *_, **__: {}
+            )
+            unloaded.setattr(FeatureExtractorInceptionV3, "load_state_dict", lambda *_: None)
+            return FeatureExtractorInceptionV3("inception", ["logits"])
+
+    torch.manual_seed(0)
+    for name, build in zip(weight_files(), (inception, alexnet, vgg16), strict=True):
+        torch.save(random_weights(build), backbones / name)
+    metrics = ImageMetrics("cpu")
+    truth = np.random.default_rng(0).integers(0, 200, (2, 48, 48, 3), np.uint8)
+    truth[1] //= 20
+    same, near, far = (metrics.scores(made, truth) for made in (truth, truth + 9, truth[[1, 1]]))
+    assert not metrics.missing and tuple(same) == METRICS
+    for name in ("lpips", "dists"):
+        assert abs(same[name]) < 1e-5 < near[name] < far[name]
+    assert far["is"] == pytest.approx(1, abs=1e-5) and 1.0001 < same["is"] <= 2
+
+
+def test_backbone_that_is_absent_or_runs_code_gives_a_reason_and_no_score(backbones, tmp_path, capsys):
+    import torch
+
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    torch.save(Trap(), backbones / weight_files()[0])
+    metrics = ImageMetrics("cpu")
+    pictures = np.zeros((2, 48, 48, 3), np.uint8)
+    assert metrics.scores(pictures, pictures) == {} and tuple(metrics.missing) == METRICS
+    assert "AlexNet" in metrics.missing["lpips"] and "no network" in metrics.missing["lpips"]
+    assert not (tmp_path / "ran").exists() and not capsys.readouterr().out
