@@ -16,7 +16,9 @@ def plain(text: object) -> str:
 def result_line(result: Decoded, captions: bool, as_json: bool) -> str:
     if as_json:
         return json.dumps(result.to_json(captions))
-    cells = [str(result.trial), *([] if result.time is None else [f"{result.time:.3f} s"])]
+    cells = ["?" if result.trial < 0 else str(result.trial)]
+    if result.time is not None:
+        cells.append(f"{result.time:.3f} s")
     if result.unknown:
         cells.append(f"unknown ({result.unknown})" + ("; guess:" if result.top else ""))
     if result.top:

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from eegcodec.support.errors import naming_flags
+from eegcodec.support.errors import UsageError, naming_flags
 from eegcodec.support.notes import Note, notes_to
 from eidformat.errors import EidError
 
@@ -44,6 +44,8 @@ class _Commands(click.Group):
             warnings.showwarning = lambda message, *_: show_once(str(message))
             try:
                 return super().invoke(ctx)
+            except UsageError as error:
+                raise click.UsageError(str(error)) from None
             except EidError as error:
                 raise click.ClickException(str(error)) from None
             except BrokenPipeError:

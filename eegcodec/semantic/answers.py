@@ -27,7 +27,7 @@ _BATCH = 256
 class Decoded:
     """One trial. A field is None above the level asked for, where its layer was omitted, and for an unknown trial."""
 
-    trial: int
+    trial: int  # from 0; negative on a live link, until an announcement numbers it
     label: str | None = None
     confidence: float | None = None
     unknown: str | None = None  # why the model cannot know
@@ -39,7 +39,8 @@ class Decoded:
     time: float | None = None  # of the event, in seconds from the start of its recording
 
     def to_json(self, captions: bool) -> dict[str, Any]:
-        record: dict[str, Any] = {"trial": self.trial, "label": self.label, "confidence": self.confidence}
+        trial = None if self.trial < 0 else self.trial
+        record: dict[str, Any] = {"trial": trial, "label": self.label, "confidence": self.confidence}
         if captions:
             record["caption"] = self.caption
         if len(self.top) > 1:

@@ -11,6 +11,10 @@ _FLAGS = {"base": "--from", "conditioning": "--no-conditioning", "subjects": "--
 _commands_running = 0
 
 
+class UsageError(InputError):
+    """Options are wrong in themselves, or cannot apply, whatever the data holds. A command exits with 2."""
+
+
 def option(keyword: str, value: object = None) -> str:
     """An option as the caller would write it: `level='signal'` in Python, and `--level signal` in a command."""
     if not _commands_running:
@@ -51,3 +55,7 @@ def listing(names: Iterable[object], limit: int = 20) -> str:
 
 def is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
