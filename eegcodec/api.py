@@ -115,8 +115,6 @@ def train(
     if labels is not None:
         data = {"trials": data, "labels": labels} | ({} if runs is None else {"runs": runs})
     dataset = read_dataset(data, events=events, preprocessing=cutting, subject=subject, split=split)
-    for message in dataset.notes:
-        note(message)
 
     from eegcodec.training.trainer import train_models
 

@@ -124,11 +124,9 @@ def read_input(source: Any, options: EncodeOptions, model: Model | None) -> Tria
             f"Model {model.id} was trained on trials that were already cut, so it cannot filter and cut a recording "
             "in the same way.\nTrain on the recordings themselves, or encode trials cut like its training data."
         )
-    trials, notes = read_trials(
+    trials = read_trials(
         source, events=options.events, preprocessing=preprocessing, subject=options.subject, split=options.split
     )
-    for message in notes:
-        note(message)
     if options.unit and trials.unit not in (None, options.unit):
         raise InputError(f"{trials.name} states that it is in {trials.unit}, but the unit given is {options.unit}.")
     return replace(trials, unit=options.unit) if options.unit else trials

@@ -11,6 +11,7 @@ from hypothesis import settings
 
 import eegcodec
 from eegcodec.simulation.datasets import simulate
+from eegcodec.support.notes import held_notes
 from eidcli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -82,6 +83,13 @@ def run(tmp_path, monkeypatch, windows_rules):
         return result
 
     return run
+
+
+@pytest.fixture
+def notes():
+    """The notes that the test has caused so far, none of which is then an error."""
+    with held_notes() as held:
+        yield held
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,6 @@ from tqdm import tqdm
 from eegcodec.model.store import DEMO, load_model
 from eegcodec.readers import is_recording, read_dataset
 from eegcodec.support.files import atomic_path
-from eegcodec.support.notes import note
 from eidbench import figures
 from eidbench.fresh import fresh_dataset
 from eidbench.report import draw_examples, write_report
@@ -44,8 +43,6 @@ def bench_trials(
             step("Simulating")
             count = trials or (_QUICK_FRESH_TRIALS if settings.quick else _FRESH_TRIALS)
             dataset = fresh_dataset(Path(scratch), settings.options.seed, count, train=not settings.quick)
-        for message in dataset.notes:
-            note(message)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # notes on each file, and solvers' remarks on signals compressed to nothing
             outcome = compare(dataset, settings, step, brief=not data)

@@ -7,6 +7,7 @@ import click
 
 from eegcodec.readers import is_recording, read_dataset
 from eegcodec.support.files import check_free
+from eegcodec.support.notes import held_notes
 from eegcodec.training.options import PROFILES, Options
 from eidbench.settings import BASELINES, Settings
 from eidcli.preprocessing_options import preprocessing_options
@@ -61,9 +62,14 @@ def bench(data: tuple[str, ...], output: str | None, force: bool, paper_tables: 
     if paper_tables:
         from eidbench.paper_tables import run_tables
 
-        dataset, folder = read_dataset(list(data), **reading), Path(output or "paper-tables")
+        with held_notes() as notes:
+            dataset, folder = read_dataset(list(data), **reading), Path(output or "paper-tables")
         chosen = Options(progress=True, **training)
-        click.echo(run_tables(dataset, chosen, folder, baseline_epochs=options["epochs"], force=force, **drawing))
+        click.echo(
+            run_tables(
+                dataset, chosen, folder, baseline_epochs=options["epochs"], force=force, about_data=notes, **drawing
+            )
+        )
         return
 
     from eidbench.runner import bench_trials, bench_waveform

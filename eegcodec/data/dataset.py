@@ -1,6 +1,6 @@
 """Trials, and labelled trials, as every reader hands them to the codec."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,6 @@ class Dataset:
     simulated: bool = False
     repetitions: int = 1  # presentations averaged into each test trial
     preprocessing: dict[str, Any] | None = None  # how the trials were cut from recordings; the model stores it
-    notes: tuple[str, ...] = field(default=(), compare=False)  # what the reader dropped or assumed
 
     def __len__(self) -> int:
         return len(self.labels)

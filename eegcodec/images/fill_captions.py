@@ -15,7 +15,7 @@ from eegcodec.readers.table import Table, read_table
 from eegcodec.readers.table_editing import with_cells
 from eegcodec.support.extras import require_extra
 from eegcodec.support.files import PathLike, atomic_path
-from eegcodec.support.notes import note
+from eegcodec.support.notes import held_notes, note
 from eidformat.errors import InputError, ModelError
 
 DEFAULT_BLIP = "Salesforce/blip-image-captioning-large"
@@ -74,5 +74,6 @@ def fill_captions(
 def _chosen(table: Table, subject: str | int | None, split: str | None) -> list[int]:
     """Rows are chosen as every command chooses them, with their numbers standing in for the trials."""
     numbers = Trials(np.arange(len(table)).reshape(-1, 1, 1), name=str(table.path))
-    (chosen,) = choose_rows([label_trials(numbers, table, pictures=False)], subject, split)
+    with held_notes():  # that captions are empty is no news here
+        (chosen,) = choose_rows([label_trials(numbers, table, pictures=False)], subject, split)
     return list(map(int, chosen.trials.data.ravel()))

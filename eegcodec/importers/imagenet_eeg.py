@@ -82,7 +82,7 @@ def import_imagenet_eeg(
         )
         if empty := (dataset.captions or ()).count(""):
             notes.append(f"{empty} trials have no caption; `eidcodec caption` can fill them in.")
-        write_description(folder, dataset, note=BLOCK_DESIGN)
+        write_description(folder, dataset, caveat=BLOCK_DESIGN)
         return Imported(data.shape, Counter(dataset.splits), (*notes, *about_pictures, BLOCK_DESIGN))
 
 

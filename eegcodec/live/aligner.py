@@ -53,9 +53,9 @@ class Aligner:
             self._cutter.dropped[_UNPLACED] += 1
         return self._place()
 
-    def finish(self) -> tuple[str, ...]:
+    def finish(self) -> None:
         self._cutter.dropped["the window ends after the last sample"] += len(self._markers)
-        return self._cutter.finish()
+        self._cutter.finish()
 
     def _place(self) -> list[Cut]:
         cuts, stamps, sfreq = [], self._stamps, self._cutter.sfreq

@@ -109,8 +109,7 @@ def _trials(model: Model, cutter: Cutter, inlet: Any, gains: np.ndarray, markers
         for reason, count in (cutter.dropped - reported).items():
             tell(f"Dropped {count} event{'s' * (count > 1)} because {reason}.")
             reported[reason] += count
-    for message in aligner.finish():
-        tell(message)
+    aligner.finish()
 
 
 def _pull(inlet: Any, timeout: float) -> tuple[np.ndarray, np.ndarray]:

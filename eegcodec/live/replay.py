@@ -8,10 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eegcodec.data.dataset import Trials
-from eegcodec.live import Tell
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.matching import check_scale, match
-from eidformat.errors import InputError
 
 if TYPE_CHECKING:
     from eegcodec.preprocessing.cutter import Cut, Cutter
@@ -35,22 +33,16 @@ def replay_trials(trials: Trials, model: Model, pace: float, speed: float) -> Ti
     return play()
 
 
-def replay_recording(path: Any, model: Model, events: Any, speed: float, tell: Tell) -> Timed:
+def replay_recording(path: Any, model: Model, events: Any, speed: float) -> Timed:
     from eegcodec.readers.cutting import open_playback  # MNE is slow to import
 
     playback = open_playback(path, model.manifest.preprocessing, events)
 
     def play() -> Timed:
-        start, count = time.monotonic(), 0
+        start = time.monotonic()
         for seconds, cuts in playback.play(None if math.isinf(speed) else _BLOCK * speed):
             _wait(start + seconds / speed)
-            count += len(cuts)
             yield from ((matched_cut(cut, playback.cutter, model), cut.onset) for cut in cuts)
-        notes = playback.finish()
-        if not count:
-            raise InputError(f"{path} gives no trial. {' '.join(notes)}")
-        for message in notes:
-            tell(message)
 
     return play()
 

@@ -83,4 +83,4 @@ def _open(source: Any, model: Model, coding: EncodeOptions, options: SendOptions
         return replay_trials(read_input(source, coding, model), model, options.pace, options.speed)
     if coding.unit or coding.subject or coding.split:
         raise InputError(f"{source} is a recording, to which --unit, --subject and --split do not apply.")
-    return replay_recording(source, model, coding.events, options.speed, tell)
+    return replay_recording(source, model, coding.events, options.speed)

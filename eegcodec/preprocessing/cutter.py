@@ -15,6 +15,7 @@ from eegcodec.data.dataset import UNITS
 from eegcodec.data.names import marker_name
 from eegcodec.preprocessing.filters import CausalFilter, group_delay, interpolator, window_reach
 from eegcodec.preprocessing.settings import Preprocessing
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 PATIENCE = 10.0  # seconds by which a marker may trail the end of its window
@@ -115,15 +116,13 @@ class Cutter:
         self._filter.restart()
         self._breaks += 1
 
-    def finish(self) -> tuple[str, ...]:
-        """Give up on unfinished trials, and return a note for each reason that events were dropped."""
+    def finish(self) -> None:
+        """Give up on unfinished trials, and note each reason that events were dropped."""
         self.dropped["the window ends after the last sample"] += len(self._waiting)
         self._waiting.clear()
-        return tuple(
-            f"{self.name}: dropped {number} event{'s' * (number > 1)} because {reason}."
-            for reason, number in self.dropped.items()
-            if number
-        )
+        for reason, number in self.dropped.items():
+            if number:
+                note(f"{self.name}: dropped {number} event{'s' * (number > 1)} because {reason}.")
 
     def _finished(self) -> list[Cut]:
         cuts = []

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +13,7 @@ from eegcodec.readers.combine import choose_rows, in_stretches, join
 from eegcodec.readers.events import Events, parse_events, relabel
 from eegcodec.readers.sources import is_path, is_recording, mne_kind, open_source
 from eegcodec.support.errors import listing
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,13 +42,11 @@ def read_dataset(
                 "or use a dataset folder."
             )
     dataset = join(parts)
-    notes = list(dataset.notes)
     if preprocessing is not None and dataset.preprocessing is None:
-        notes.append(f"{dataset.trials.name} is cut into trials already, so no filter or window was applied.")
+        note(f"{dataset.trials.name} is cut into trials already, so no filter or window was applied.")
     spellings = Counter(label.casefold() for label in set(dataset.labels))
     if alike := sorted(label for label in set(dataset.labels) if spellings[label.casefold()] > 1):
-        notes.append(f"These labels differ only in letter case, and count as different ones: {listing(alike)}.")
-    dataset = replace(dataset, notes=tuple(notes))
+        note(f"These labels differ only in letter case, and count as different ones: {listing(alike)}.")
     return dataset if dataset.runs or dataset.splits else in_stretches(dataset)
 
 
@@ -59,14 +57,13 @@ def read_trials(
     preprocessing: Preprocessing | Mapping[str, Any] | None = None,
     subject: str | int | None = None,
     split: str | None = None,
-) -> tuple[Trials, tuple[str, ...]]:
-    """Trials, labelled or not, and notes on what was dropped. A bare array keeps its orientation, type and scale."""
+) -> Trials:
+    """Trials, labelled or not. A bare array keeps its orientation, type and scale."""
     choosing = events is not None or subject is not None or split is not None
     if type(source) is np.ndarray and not choosing:
-        return Trials(as_trials(source, "the input")), ()
+        return Trials(as_trials(source, "the input"))
     parts = _read(source, events, preprocessing, labels=False, table=choosing)
-    dataset = join(choose_rows(parts, subject, split))
-    return dataset.trials, dataset.notes
+    return join(choose_rows(parts, subject, split)).trials
 
 
 def _read(sources: Any, events: Events | None, preprocessing: Any, labels: bool, table: bool = True) -> list[Dataset]:

@@ -13,6 +13,7 @@ from eegcodec.data.channels import find_channels
 from eegcodec.data.dataset import UNITS, Dataset, Trials
 from eegcodec.readers.folder import split_name
 from eegcodec.support.errors import listing
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 STRETCHES = 5
@@ -55,16 +56,15 @@ def join(datasets: Sequence[Dataset]) -> Dataset:
                 f"{first.trials.name} and {other.trials.name} were cut or averaged differently and cannot be joined. "
                 "Give only recordings, or only trials that were prepared alike."
             )
-    notes = [note for dataset in datasets for note in dataset.notes]
     columns: dict[str, Any] = {}
     for column in ("labels", "captions", "images", "subjects", "splits"):
         parts = [getattr(dataset, column) for dataset in datasets]
         lacking = listing(d.trials.name for d, part in zip(datasets, parts, strict=True) if part is None)
         if None in parts and any(parts) and column == "splits":
-            notes.append(f"No split column in {lacking}: those trials are for training.")
+            note(f"No split column in {lacking}: those trials are for training.")
             parts = [part or ("train",) * len(d) for d, part in zip(datasets, parts, strict=True)]
         elif None in parts and any(parts):
-            notes.append(f"No {column} in {lacking}, so those of the other sources are left out.")
+            note(f"No {column} in {lacking}, so those of the other sources are left out.")
         columns[column] = None if None in parts else tuple(cell for part in parts for cell in part)
     runs = [
         f"{name}/{run}" if run else name
@@ -76,7 +76,6 @@ def join(datasets: Sequence[Dataset]) -> Dataset:
         trials=_join_trials([dataset.trials for dataset in datasets]),
         runs=tuple(runs),
         simulated=any(dataset.simulated for dataset in datasets),
-        notes=tuple(dict.fromkeys(notes)),
         **columns,
     )
 
@@ -91,10 +90,10 @@ def in_stretches(dataset: Dataset) -> Dataset:
     keep = np.ones(len(trials), bool)
     for first in np.flatnonzero(np.diff(stretch)) + 1:
         keep[first:] &= trials.onsets[first:] >= trials.onsets[:first][keep[:first]][-1] + spacing
-    note = f"{trials.name} is one recording, so {len(set(stretch[keep]))} stretches of it serve as runs"
-    note += "." if keep.all() else f"; {(~keep).sum()} trials in the gaps between them are left out."
+    message = f"{trials.name} is one recording, so {len(set(stretch[keep]))} stretches of it serve as runs"
+    note(message + ("." if keep.all() else f"; {(~keep).sum()} trials in the gaps between them are left out."))
     runs = tuple(f"stretch {number + 1}" for number in stretch)
-    divided = replace(dataset, runs=runs, notes=(*dataset.notes, note))
+    divided = replace(dataset, runs=runs)
     return divided if keep.all() else divided.select(keep)
 
 

@@ -17,10 +17,10 @@ from eegcodec.preprocessing.cutter import Cut, Cutter
 from eegcodec.readers.epochs import eeg_channels
 from eegcodec.readers.events import EventPlan, Events, Stimulus, mismatch, parse_events, stimulus_columns
 from eegcodec.readers.markers import Markers, choose_markers, find_bad_spans, find_breaks, find_markers, table_markers
-from eegcodec.readers.raws import recording_notes
 from eegcodec.readers.recording import read_recording
 from eegcodec.support.errors import listing, reading
 from eegcodec.support.files import PathLike
+from eegcodec.support.notes import held_notes, note
 from eidformat.errors import InputError
 
 _BLOCK = 2**20  # values read at a time
@@ -40,6 +40,7 @@ class Playback:
         size = max(1, round(seconds * cutter.sfreq) if seconds else _BLOCK // len(raw.ch_names))
         breaks, bad = set(find_breaks(raw)), find_bad_spans(raw)
         waiting, start = self.markers.events[::-1], 0
+        gave_trial = False
         for stop in sorted({*range(size, raw.n_times, size), *breaks, raw.n_times}):
             cuts = []
             while waiting and (stop == raw.n_times or waiting[-1].onset + cutter.extent[0] <= stop / cutter.sfreq):
@@ -55,12 +56,13 @@ class Playback:
                 block = raw.get_data(start=start, stop=stop, verbose="critical")
             cuts += cutter.push_samples(block)
             yield stop / cutter.sfreq, [replace(cut, label=cut.tag.label) for cut in cuts]
-            start = stop
-
-    def finish(self) -> tuple[str, ...]:
-        """Notes on the file, and on the events that gave no trial."""
-        about_file = (f"{self.cutter.name}: {note}" for note in recording_notes(self.raw))
-        return (*about_file, *self.markers.notes, *self.cutter.finish())
+            start, gave_trial = stop, gave_trial or bool(cuts)
+        with held_notes() as dropped:
+            cutter.finish()
+        if not gave_trial:
+            raise InputError(f"{cutter.name} gives no trial. {' '.join(dropped)}")
+        for message in dropped:
+            note(message)
 
 
 def open_playback(path: PathLike, preprocessing: Any, events: Events | None = None) -> Playback:
@@ -73,7 +75,7 @@ def cut_recordings(
     raws: Sequence[Any], paths: Sequence[PathLike | None], plan: EventPlan | None, preprocessing: Any
 ) -> list[Dataset]:
     """A dataset for each recording, all with the same channels, rate and stored preprocessing."""
-    playbacks, settings, notes = _prepare(raws, paths, plan, Preprocessing.from_json(preprocessing))
+    playbacks, settings = _prepare(raws, paths, plan, Preprocessing.from_json(preprocessing))
     datasets = []
     for playback, path in zip(playbacks, paths, strict=True):
         cutter = playback.cutter
@@ -84,9 +86,6 @@ def cut_recordings(
                 data[len(onsets)] = cut.data
                 onsets.append(cut.onset)
                 stimuli.append(cut.tag)
-        dropped = playback.finish()
-        if not onsets:
-            raise InputError(f"{cutter.name} gives no trial. {' '.join(dropped)}")
         trials = Trials(
             data[: len(onsets)], settings.rate, cutter.tmin, "uV", settings.channels, np.array(onsets), cutter.name
         )
@@ -96,7 +95,6 @@ def cut_recordings(
                 trials,
                 subjects=(subject[1],) * len(trials) if subject else None,
                 preprocessing=settings.to_json(),
-                notes=(*notes, *dropped),
                 **stimulus_columns(stimuli),
             )
         )
@@ -105,9 +103,12 @@ def cut_recordings(
 
 def _prepare(
     raws: Sequence[Any], paths: Sequence[PathLike | None], plan: EventPlan | None, settings: Preprocessing
-) -> tuple[list[Playback], Preprocessing, list[str]]:
+) -> tuple[list[Playback], Preprocessing]:
     names = [str(path or (f"recording {at}" if len(raws) > 1 else "the recording")) for at, path in enumerate(paths, 1)]
-    markers, events, notes = _events(raws, paths, names, plan, settings)
+    markers, events = _events(raws, paths, names, plan, settings)
+    for chosen in markers:
+        for message in chosen.held:
+            note(message)
     if settings.channels is None:
         find_channels(settings.bad, list(dict.fromkeys(name for raw in raws for name in raw.ch_names)), names[0])
         marked = [name for raw in raws for name in raw.info["bads"]]
@@ -118,16 +119,16 @@ def _prepare(
     settings = replace(settings.settled(eeg, slowest, name), events=events)
     used = settings.channels or ()
     if marked := [name for raw in raws for name in raw.info["bads"] if name in used]:
-        notes.append(f"These channels are marked bad, but are needed and so are used: {listing(marked, 8)}.")
+        note(f"These channels are marked bad, but are needed and so are used: {listing(marked, 8)}.")
     others = [n for n, kind in zip(raws[0].ch_names, raws[0].get_channel_types(), strict=True) if kind != "stim"]
     if unsettled and (unused := [name for name in others if name not in used]):
-        notes.append(f"Using {len(used)} EEG channels, and not {listing(unused, 8)}; --channels chooses others.")
+        note(f"Using {len(used)} EEG channels, and not {listing(unused, 8)}; --channels chooses others.")
     playbacks = [
         # The events are chosen already, some of them by time, so the cutter takes all that it is given.
         Playback(raw, chosen, Cutter(replace(settings, events=()), raw.ch_names, raw.info["sfreq"], "V", name))
         for raw, chosen, name in zip(raws, markers, names, strict=True)
     ]
-    return playbacks, settings, notes
+    return playbacks, settings
 
 
 def _events(
@@ -136,8 +137,8 @@ def _events(
     names: Sequence[str],
     plan: EventPlan | None,
     settings: Preprocessing,
-) -> tuple[list[Markers], tuple[tuple[str, str], ...], list[str]]:
-    """Each recording's chosen events, the mapping to store, and notes."""
+) -> tuple[list[Markers], tuple[tuple[str, str], ...]]:
+    """Each recording's chosen events, and the mapping to store."""
     if plan and plan.table:
         accounts = table_markers(plan.table)
         if not accounts or not accounts[0].events:
@@ -146,7 +147,7 @@ def _events(
         # Where the table also gives marker codes, a later recording can be cut by those, with no table.
         coded = {(event.name, labels[event.onset]) for event in accounts[-1].events if event.onset in labels}
         pairs = {(event.name, event.stimulus.label) for event in accounts[0].events}
-        return accounts[:1], tuple(sorted(pairs | coded if len(dict(coded)) == len(coded) else pairs)), []
+        return accounts[:1], tuple(sorted(pairs | coded if len(dict(coded)) == len(coded) else pairs))
 
     stimuli = plan.stimuli if plan else {marker_name(marker): Stimulus(label) for marker, label in settings.events}
     chosen, found = [], set[str]()
@@ -163,15 +164,14 @@ def _events(
         if not chosen[-1].events:
             raise mismatch(stimuli, here, name)
         found |= here
-    notes = list(plan.notes) if plan else []
     if plan and (absent := [marker for marker in stimuli if marker not in found]):
         error = mismatch(absent, found, names[0] if len(names) == 1 else "The data")
         # A lost class is most likely a typing slip; a table of many pictures may well list some that were not shown.
         present = {stimuli[marker].label for marker in found & stimuli.keys()}
         if not settings.events and len(stimuli) <= 10 and any(stimuli[each].label not in present for each in absent):
             raise error
-        notes.append(str(error))
+        note(str(error))
     if not stimuli:
         stimuli = {event.name: event.stimulus for markers in chosen for event in markers.events}
-        notes.append(f"Every marker is taken as a label: {listing(sorted(stimuli))}. --events chooses and names them.")
-    return chosen, tuple((marker, stimulus.label) for marker, stimulus in stimuli.items()), notes
+        note(f"Every marker is taken as a label: {listing(sorted(stimuli))}. --events chooses and names them.")
+    return chosen, tuple((marker, stimulus.label) for marker, stimulus in stimuli.items())

@@ -14,6 +14,7 @@ from eegcodec.readers.folder import OPTIONAL_COLUMNS, label_trials, read_caption
 from eegcodec.readers.table import Table, read_table
 from eegcodec.support.errors import listing
 from eegcodec.support.files import PathLike
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 Events = PathLike | Mapping[Any, Any]
@@ -34,7 +35,6 @@ class EventPlan:
 
     stimuli: dict[str, Stimulus]
     table: Table | None = None
-    notes: tuple[str, ...] = ()
 
 
 def parse_events(events: Events) -> EventPlan:
@@ -67,15 +67,15 @@ def first_column(table: Table, names: Sequence[str]) -> str | None:
     return next((name for name in names if set(table.columns.get(name, ())) - {"", "n/a"}), None)
 
 
-def table_stimuli(table: Table) -> tuple[list[Stimulus], tuple[str, ...]]:
-    """Each row's stimulus, and notes."""
+def table_stimuli(table: Table) -> list[Stimulus]:
+    """Each row's stimulus."""
     column = first_column(table, (*LABEL_COLUMNS, *MARKER_COLUMNS))
     if column is None:
         raise InputError(f"{table.path} gives no label or marker in any row.")
     labels = table.text(column)
-    captions, notes = read_captions(table, labels)
+    captions = read_captions(table, labels)
     nothing = (None,) * len(table)
-    return list(map(Stimulus, labels, captions or nothing, table.pictures("image") or nothing, strict=False)), notes
+    return list(map(Stimulus, labels, captions or nothing, table.pictures("image") or nothing, strict=False))
 
 
 def stimulus_columns(stimuli: Sequence[Stimulus]) -> dict[str, Any]:
@@ -103,26 +103,25 @@ def relabel(dataset: Dataset, plan: EventPlan) -> Dataset:
         rows = label_trials(dataset.trials, plan.table)
         given = ("labels", "captions", "images", "runs", "subjects", "splits")
         columns = {column: getattr(rows, column) or getattr(dataset, column) for column in given}
-        return replace(dataset, notes=dataset.notes + rows.notes, **columns)
+        return replace(dataset, **columns)
     markers = list(map(marker_name, dataset.labels))
     keep = np.array([marker in plan.stimuli for marker in markers])
     if not keep.any():
         raise mismatch(plan.stimuli, filter(None, markers), dataset.trials.name)
-    notes = dataset.notes + plan.notes
     if not keep.all():
         others = listing(marker for marker in markers if marker not in plan.stimuli)
-        notes += (f"{dataset.trials.name}: left out {(~keep).sum()} trials with other markers ({others}).",)
+        note(f"{dataset.trials.name}: left out {(~keep).sum()} trials with other markers ({others}).")
         dataset = dataset.select(keep)
     columns = stimulus_columns([plan.stimuli[marker] for marker in markers if marker in plan.stimuli])
-    return replace(dataset, notes=notes, **{name: column for name, column in columns.items() if column})
+    return replace(dataset, **{name: column for name, column in columns.items() if column})
 
 
 def _from_table(table: Table) -> EventPlan:
     column = first_column(table, MARKER_COLUMNS)
     if "onset" in table or column is None:
         return EventPlan({}, table)
-    stimuli, notes = table_stimuli(table)
-    return EventPlan(_distinct(zip(table.text(column), stimuli, strict=True), f"{table.path}: the"), notes=notes)
+    stimuli = table_stimuli(table)
+    return EventPlan(_distinct(zip(table.text(column), stimuli, strict=True), f"{table.path}: the"))
 
 
 def _distinct(pairs: Iterable[tuple[object, Stimulus]], subject: str = "The") -> dict[str, Stimulus]:

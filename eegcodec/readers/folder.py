@@ -16,6 +16,7 @@ from eegcodec.readers.checks import described_trials
 from eegcodec.readers.table import Table, read_table, read_text, save_table
 from eegcodec.support.errors import reading
 from eegcodec.support.files import PathLike
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 OPTIONAL_COLUMNS = ("caption", "image", "run", "subject", "split")
@@ -33,10 +34,11 @@ def read_folder(path: PathLike, pictures: bool = True) -> Dataset:
     simulated, repetitions = description.get("simulated", False), description.get("repetitions", 1)
     if not isinstance(simulated, bool) or type(repetitions) is not int or repetitions < 1:
         raise InputError(f"{folder / 'dataset.json'}: simulated must be true or false, and repetitions 1 or more.")
-    notes = [clean_text(description["note"])] if isinstance(description.get("note"), str) else []
+    if isinstance(description.get("note"), str):
+        note(clean_text(description["note"]))
     if unknown := sorted(set(description) - {*_FACTS, "simulated", "repetitions", "note"}):
-        notes.append(f"{folder / 'dataset.json'}: passed over {unknown}; the keys read are {', '.join(_FACTS)}.")
-    return replace(dataset, simulated=simulated, repetitions=repetitions, notes=(*notes, *dataset.notes))
+        note(f"{folder / 'dataset.json'}: passed over {unknown}; the keys read are {', '.join(_FACTS)}.")
+    return replace(dataset, simulated=simulated, repetitions=repetitions)
 
 
 def read_folder_trials(path: PathLike) -> Trials:
@@ -57,7 +59,7 @@ def label_trials(trials: Trials, table: Table, pictures: bool = True) -> Dataset
             f"has {len(trials)} trials (shape {trials.data.shape}). It needs one row a trial and nothing below them."
         )
     labels = table.text("label")
-    captions, notes = read_captions(table, labels)
+    captions = read_captions(table, labels)
     splits = table.optional("split")
     for row, split in enumerate(splits or ()):
         if split_name(split) is None:
@@ -70,18 +72,17 @@ def label_trials(trials: Trials, table: Table, pictures: bool = True) -> Dataset
         runs=table.optional("run"),
         subjects=table.optional("subject"),
         splits=splits and tuple(split_name(split) or split for split in splits),
-        notes=notes,
     )
 
 
-def read_captions(table: Table, labels: tuple[str, ...]) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
-    """The caption column, with the label standing in for an empty cell, and a note where it did."""
+def read_captions(table: Table, labels: tuple[str, ...]) -> tuple[str, ...] | None:
+    """The caption column, with the label standing in for an empty cell."""
     cells = table.columns.get("caption", ())
     if not any(cells):
-        return None, ()
-    empty = cells.count("")
-    notes = (f"{table.path}: {empty} of {len(cells)} captions are empty; the label stands in.",) if empty else ()
-    return tuple(clean_text(cell) or label for cell, label in zip(cells, labels, strict=True)), notes
+        return None
+    if empty := cells.count(""):
+        note(f"{table.path}: {empty} of {len(cells)} captions are empty; the label stands in.")
+    return tuple(clean_text(cell) or label for cell, label in zip(cells, labels, strict=True))
 
 
 def split_name(text: str) -> str | None:
@@ -107,10 +108,10 @@ def write_trials(folder: PathLike, blocks: Iterable[np.ndarray], dtype: DTypeLik
     return np.broadcast_to(np.zeros((), dtype), (count, *block.shape[1:]))
 
 
-def write_description(folder: PathLike, dataset: Dataset, note: str | None = None) -> None:
+def write_description(folder: PathLike, dataset: Dataset, caveat: str | None = None) -> None:
     """Write trials.csv and dataset.json. Pictures lie inside the folder, or are given relative to it.
 
-    `note` is a caveat that every later reading of the folder repeats.
+    Every later reading of the folder repeats `caveat` as a note.
     """
     folder = Path(folder)
     images = dataset.images and [
@@ -123,7 +124,7 @@ def write_description(folder: PathLike, dataset: Dataset, note: str | None = Non
     description = {fact: getattr(dataset.trials, fact) for fact in _FACTS} | {
         "simulated": dataset.simulated or None,
         "repetitions": dataset.repetitions if dataset.repetitions > 1 else None,
-        "note": note,
+        "note": caveat,
     }
     stated = {key: value for key, value in description.items() if value is not None}
     (folder / "dataset.json").write_text(json.dumps(stated, indent=2) + "\n", encoding="utf-8")

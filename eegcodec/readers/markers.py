@@ -1,7 +1,7 @@
 """The events of a recording: from a BIDS table beside it, its annotations, or its trigger channel."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from eegcodec.readers.events import (
     table_stimuli,
 )
 from eegcodec.readers.table import Table
+from eegcodec.support.notes import held_notes, note
 from eidformat.errors import InputError
 
 _BREAK = re.compile(r"(bad |edge )?boundary|edge|new segment.*|bad_acq_skip", re.IGNORECASE)
@@ -37,7 +38,7 @@ class Markers:
     """One account of a recording's events. A BIDS table gives two: by trial type and by value."""
 
     events: list[Marker]
-    notes: tuple[str, ...] = ()
+    held: Sequence[str] = ()  # notes on reading it, which matter only if this account is the one used
 
 
 def find_markers(raw: mne.io.BaseRaw, path: Path | None) -> list[Markers]:
@@ -69,12 +70,13 @@ def table_markers(table: Table) -> list[Markers]:
         if not len(rows):
             continue
         named = {name: rows.columns[name] for name in ("caption", "image") if name in rows}
-        stimuli, notes = table_stimuli(replace(rows, columns=named | {"label": rows.columns[column]}))
+        with held_notes() as held:
+            stimuli = table_stimuli(replace(rows, columns=named | {"label": rows.columns[column]}))
+            if len(rows) < len(table):
+                note(f"{table.path}: passed over {len(table) - len(rows)} rows with no onset or {column}.")
         events = list(map(Marker, rows.numbers("onset"), map(marker_name, rows.text(column)), stimuli, strict=False))
-        if len(rows) < len(table):
-            notes += (f"{table.path}: passed over {len(table) - len(rows)} rows with no onset or {column}.",)
         events = [event for event in events if _is_event(event.name)]
-        accounts.append(Markers(sorted(events, key=lambda event: event.onset), notes))
+        accounts.append(Markers(sorted(events, key=lambda event: event.onset), held))
     return accounts
 
 

@@ -23,7 +23,7 @@ def imagenet(tmp_path, monkeypatch, windows_rules):
 
 
 @pytest.mark.parametrize("legacy", [True, False])
-def test_imagenet_eeg_is_cut_and_split_as_its_authors_do(imagenet, legacy):
+def test_imagenet_eeg_is_cut_and_split_as_its_authors_do(imagenet, legacy, notes):
     content = imagenet(".", legacy=legacy)
     flags = "--images images --names names.tsv --captions captions.csv -o out"
     result = CliRunner().invoke(import_, f"imagenet-eeg {SIGNALS} {flags}", catch_exceptions=False)
@@ -37,7 +37,7 @@ def test_imagenet_eeg_is_cut_and_split_as_its_authors_do(imagenet, legacy):
     assert dataset.subjects == tuple(str(trial["subject"]) for trial in kept)
     assert "2 pictures are missing or corrupt" in result.stderr
     assert "each class in one block" in result.stderr
-    assert "each class in one block" in dataset.notes[0]
+    assert "each class in one block" in notes[0]
 
 
 def test_single_subject_split_counts_within_that_subject(imagenet):

@@ -10,6 +10,7 @@ from eegcodec.live.aligner import Aligner
 from eegcodec.preprocessing import Preprocessing
 from eegcodec.preprocessing.cutter import Cutter
 from eegcodec.support.extras import has_extra
+from eegcodec.support.notes import held_notes
 from live.tools import records, run, started
 
 lsl = pytest.mark.skipif(not has_extra("live"), reason="needs the live extra")
@@ -55,7 +56,9 @@ def aligned(stamps, markers, late=False):
         cuts += aligner.push_samples(np.arange(start, start + len(block))[None], block)
     for stamp in waiting:
         cuts += aligner.push_marker(stamp, "1")
-    return [(round(cut.tag, 1), int(cut.data[0, 0])) for cut in cuts], " ".join(aligner.finish())
+    with held_notes() as notes:
+        aligner.finish()
+    return [(round(cut.tag, 1), int(cut.data[0, 0])) for cut in cuts], " ".join(notes)
 
 
 @pytest.mark.parametrize("late", [False, True])

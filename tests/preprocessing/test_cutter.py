@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from eegcodec.preprocessing import PRESETS, Preprocessing
 from eegcodec.preprocessing.cutter import Cutter
+from eegcodec.support.notes import held_notes
 from eidcli.preprocessing_options import preprocessing_options
 from eidformat.errors import InputError
 
@@ -29,7 +30,10 @@ def cut(preprocessing, data, sfreq, onsets, names=NAMES, unit="uV"):
     cutter = Cutter(preprocessing, names, sfreq, unit)
     for onset in onsets:
         cutter.push_marker(onset, "1")
-    return np.array([each.data for each in cutter.push_samples(data)]), cutter.finish()
+    trials = np.array([each.data for each in cutter.push_samples(data)])
+    with held_notes() as notes:
+        cutter.finish()
+    return trials, tuple(notes)
 
 
 @settings(derandomize=True, max_examples=20, deadline=None)
@@ -108,7 +112,9 @@ def test_every_dropped_event_is_counted_with_its_reason():
     cutter.push_break()
     cuts += cutter.push_samples(waves(250, seconds=20)) + cutter.push_marker(8.0, "1")
     assert [each.onset for each in cuts] == [6.0, 25.0]
-    notes = " ".join(cutter.finish())
+    with held_notes() as held:
+        cutter.finish()
+    notes = " ".join(held)
     for reason in ("starts before", "missing samples", "spans a break", "10 s after", "no valid time"):
         assert reason in notes
     assert "dropped 2 events because the window ends after" in notes

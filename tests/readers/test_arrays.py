@@ -28,8 +28,8 @@ class MakesFolder:
 
 def test_bare_array_only_gains_a_leading_axis():
     array = DATA[0].astype(">f8").T
-    trials, notes = read_trials(array)
-    assert (trials.data.shape, trials.data.dtype, trials.unit, notes) == ((1, 20, 3), array.dtype, None, ())
+    trials = read_trials(array)
+    assert (trials.data.shape, trials.data.dtype, trials.unit) == ((1, 20, 3), array.dtype, None)
     assert np.shares_memory(trials.data, array)
 
 
@@ -37,7 +37,7 @@ def test_lists_and_tensors_give_the_same_trials():
     torch = pytest.importorskip("torch")
     tensor = torch.tensor(DATA, requires_grad=True)
     for source in (DATA.tolist(), list(DATA), tensor, list(tensor), [DATA[:1], DATA[1:]]):
-        np.testing.assert_array_equal(read_trials(source)[0].data, DATA)
+        np.testing.assert_array_equal(read_trials(source).data, DATA)
 
 
 @pytest.mark.parametrize(
@@ -66,12 +66,12 @@ def test_file_of_other_content_is_an_input_error_that_names_it(tmp_path, suffix,
         read_trials(tmp_path / f"odd.{suffix}")
 
 
-def test_labels_come_from_the_archive_or_from_events(tmp_path):
+def test_labels_come_from_the_archive_or_from_events(tmp_path, notes):
     np.savez(tmp_path / "a.npz", X=DATA, y=[1.0, 2.0, 1.0, 9.0], fs=100, ch_names=NAMES, unit="microvolts")
     dataset = read_dataset(tmp_path / "a.npz", events="1=house,2=face")
     assert dataset.labels == ("house", "face", "house")
     assert (dataset.trials.sfreq, dataset.trials.unit, dataset.trials.channels) == (100, "uV", tuple(NAMES))
-    assert "left out 1 trials" in dataset.notes[0]
+    assert "left out 1 trials" in notes[0]
     (tmp_path / "labels.csv").write_text("label\na\nb\na\nb\n")
     assert read_dataset(DATA, events=tmp_path / "labels.csv").labels == ("a", "b", "a", "b")
     with pytest.raises(InputError, match="has no labels"):
@@ -142,7 +142,7 @@ def test_matlab_trials_come_first_in_each_toolbox_layout(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["object", "a-epo.fif", "a.set"])
-def test_epochs_give_microvolts_labels_and_only_eeg(tmp_path, form):
+def test_epochs_give_microvolts_labels_and_only_eeg(tmp_path, form, notes):
     info = mne.create_info([*NAMES[:2], "EOG"], 100, ["eeg", "eeg", "eog"])
     events = np.array([[200 * at + 50, 0, at % 2 + 1] for at in range(4)])
     source = mne.EpochsArray(DATA * 1e-6, info, events, -0.05, {"house": 1, "face": 2}, verbose="error")
@@ -151,7 +151,7 @@ def test_epochs_give_microvolts_labels_and_only_eeg(tmp_path, form):
             pytest.importorskip("eeglabio")
         (source.export if form == "a.set" else source.save)(tmp_path / form, verbose="error")
         source = tmp_path / form
-    trials, _ = read_trials(source)
+    trials = read_trials(source)
     assert not is_recording(source)
     np.testing.assert_allclose(trials.data, DATA[:, :2], atol=1e-5)
     assert (trials.unit, trials.channels, trials.tmin) == ("uV", ("Fz", "Cz"), pytest.approx(-0.05))

@@ -75,11 +75,11 @@ def test_twins_give_the_same_samples_and_events(first, second, microvolts):
 @pytest.mark.parametrize("name", ["biosemi128-edf/*.edf", "biosemi64-bdf/*.bdf"])
 def test_matlab_twin_gives_the_same_samples(name):
     microvolts = read_recording(recording(name)).get_data()[:-1] * 1e6
-    matrix = read_trials(recording(name[:-3] + "mat"))[0].data[0]
+    matrix = read_trials(recording(name[:-3] + "mat")).data[0]
     np.testing.assert_allclose(matrix[: len(microvolts)], microvolts, rtol=1e-6, atol=0.02)
 
 
-def test_trials_cut_with_defaults_classify_within_two_points_of_the_precut_ones():
+def test_trials_cut_with_defaults_classify_within_two_points_of_the_precut_ones(notes):
     pyriemann = pytest.importorskip("pyriemann")
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import LeaveOneGroupOut, cross_val_score

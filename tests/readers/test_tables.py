@@ -93,10 +93,10 @@ def test_units_and_splits_get_one_spelling_and_trials_stay_on_disk(tmp_path):
     assert isinstance(dataset.trials.data, np.memmap)
 
 
-def test_labels_lose_control_characters_and_near_twins_are_pointed_out(tmp_path):
+def test_labels_lose_control_characters_and_near_twins_are_pointed_out(tmp_path, notes):
     dataset = read_dataset(make_folder(tmp_path, "label\nFace\nface\n\x1bhouse\n"))
     assert dataset.labels == ("Face", "face", "house")
-    assert "only in letter case" in dataset.notes[0]
+    assert "only in letter case" in notes[0]
 
 
 def test_written_folder_reads_back_the_same(tmp_path):
@@ -167,7 +167,7 @@ def test_caption_corpus_is_spelled_as_the_captions_of_a_dataset(tmp_path):
 def test_subject_and_split_choose_rows(tmp_path):
     folder = make_folder(tmp_path, "label,subject,split\na,01,train\nb,02,train\nc,02,test\n")
     assert read_dataset(folder, subject=2).labels == ("b", "c")
-    assert read_trials(folder, subject="sub-02", split="test")[0].data[:, 0, 0].tolist() == [16]
+    assert read_trials(folder, subject="sub-02", split="test").data[:, 0, 0].tolist() == [16]
     with pytest.raises(InputError, match="no subject 3; the data has '01', '02'"):
         read_dataset(folder, subject=3)
 

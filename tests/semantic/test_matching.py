@@ -19,7 +19,7 @@ def labels(source, **options):
 
 @pytest.fixture(scope="module")
 def named(simulated):
-    return read_trials(simulated)[0].select(np.arange(12))
+    return read_trials(simulated).select(np.arange(12))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +44,9 @@ def run_tables(
     generator: str | None = None,
     steps: int | None = None,
     force: bool = False,
+    about_data: Sequence[str] = (),
 ) -> str:
-    """Write tables.md and tables.json into `out`, and return the Markdown.
+    """Write tables.md and tables.json into `out`, and return the Markdown. `about_data` joins its notes.
 
     Models, baselines' scores and pictures stay in `out`, and a rerun reuses them. `force` replaces tables that were
     made from other data or options; it, too, reuses whatever does not depend on the difference.
@@ -69,7 +71,7 @@ def run_tables(
     write_file(out / "recipe.txt", [recipe.encode()], force=True)
 
     measured: dict[str, dict[str, Rows]] = defaultdict(dict)
-    subjects, caveats = {}, list(dataset.notes)
+    subjects, caveats = {}, list(about_data)
     for name, folder in folders.items():
         subject = open_subject(dataset, name, rows[name], out / folder)
         tables, subjects[name] = _measure(subject, options, epochs, scorer)
