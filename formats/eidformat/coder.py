@@ -48,7 +48,8 @@ class Writer:
         size = 4 * (settled + 2)
         sealed = int.from_bytes(self._encoder.get_compressed().astype(">u4").tobytes().ljust(size, b"\0"))
         first = sealed - (sealed - lower) % (1 << 64)  # `lower` is only the last 64 bits of the interval's start
-        shortest = next(value for bits in range(64, -1, -8) if (value := -(-first >> bits) << bits) < first + width)
+        rounded_up = (first + -first % (1 << zero_bits) for zero_bits in range(64, -1, -8))
+        shortest = next(value for value in rounded_up if value < first + width)
         return shortest.to_bytes(size).rstrip(b"\0")
 
 

@@ -19,7 +19,12 @@ MAX_TRIALS = 1 << 24
 WFL_MARKER = b"WF"
 FIRST_SKIPPABLE = 8
 FIRST_DEPENDENT = 12  # skippable kinds from here up describe the slices, and go stale if one is dropped
-_KIND_BITS, _RESERVED_BITS, _LAST_BIT = 0x0F, 0x70, 0x80
+
+_HEADER_BYTES = 5  # before the model's id
+_CRC_BYTES = 4
+_KIND_BITS = 0x0F  # of a chunk's tag
+_RESERVED_BITS = 0x70
+_LAST_BIT = 0x80
 
 
 class Kind(IntEnum):
@@ -83,7 +88,8 @@ class Chunk:
 
     @cached_property
     def intact(self) -> bool:
-        return zlib.crc32(self.raw[:-4], self.header_crc) == int.from_bytes(self.raw[-4:], "little")
+        stated = int.from_bytes(self.raw[-_CRC_BYTES:], "little")
+        return zlib.crc32(self.raw[:-_CRC_BYTES], self.header_crc) == stated
 
     @property
     def damage(self) -> str:
@@ -94,7 +100,7 @@ class Chunk:
         """Return the payload, checked."""
         if not self.intact:
             raise FormatError(self.damage)
-        return self.raw[self.payload_start : -4]
+        return self.raw[self.payload_start : -_CRC_BYTES]
 
 
 def read_header(data: memoryview) -> Header:
@@ -102,7 +108,7 @@ def read_header(data: memoryview) -> Header:
         raise FormatError(f"Not a .eid file: it starts with {bytes(data[:3])!r}, not {MAGIC!r}. `encode` makes one.")
     if not data:
         raise FormatError("The file is empty.")
-    if len(data) < 5:
+    if len(data) < _HEADER_BYTES:
         raise FormatError(f"The file is cut inside its header, after {len(data)} bytes.")
     version, mask = data[3], data[4]
     if version != VERSION:
@@ -114,9 +120,9 @@ def read_header(data: memoryview) -> Header:
         return Header(slices)
     if Kind.OCL not in slices:
         raise FormatError("The header is damaged: it lists neither an OCL slice nor a WFL slice alone.")
-    if len(data) < 5 + MODEL_ID_BYTES:
+    if len(data) < _HEADER_BYTES + MODEL_ID_BYTES:
         raise FormatError(f"The file is cut inside its header, after {len(data)} bytes.")
-    return Header(slices, data[5 : 5 + MODEL_ID_BYTES].hex())
+    return Header(slices, data[_HEADER_BYTES : _HEADER_BYTES + MODEL_ID_BYTES].hex())
 
 
 def read_chunk(data: memoryview, offset: int, header: Header) -> Chunk | None:
@@ -131,7 +137,7 @@ def read_chunk(data: memoryview, offset: int, header: Header) -> Chunk | None:
         length, position = read_varint(data, position)
     except FormatError:
         return None
-    end = position + length + 4
+    end = position + length + _CRC_BYTES
     if length > MAX_PAYLOAD or end > len(data):
         return None
     return Chunk(tag, index, count, offset, data[offset:end], position - offset, header.crc)
@@ -143,7 +149,7 @@ def pack_chunk(header: Header, kind: int, index: int, count: int, payload: bytes
     marker = WFL_MARKER if kind == Kind.WFL else b""
     fields = b"".join(map(pack_varint, (index, count, len(payload))))
     body = b"".join((bytes([kind | _LAST_BIT * last]), marker, fields, payload))
-    return body + zlib.crc32(body, header.crc).to_bytes(4, "little")
+    return body + zlib.crc32(body, header.crc).to_bytes(_CRC_BYTES, "little")
 
 
 def pack_slice(header: Header, kind: int, parts: Iterable[tuple[int, bytes | memoryview]]) -> Iterator[bytes]:

@@ -27,8 +27,11 @@ class Flag(IntEnum):
     SCALE = 5
 
 
-_FLAGS = Tables(np.array([[TOTAL - 5 * (1 << 16), *[1 << 16] * 5]]))
-_OMITTED = Tables(np.array([[TOTAL - (1 << 18), 1 << 18]]))
+# Flagged and omitted trials are rare, so they pay 8 and 6 bits, and an ordinary trial almost nothing.
+_FLAG_WEIGHTS = [TOTAL >> 8 for flag in Flag if flag != Flag.OK]
+_OMITTED_WEIGHT = TOTAL >> 6
+_FLAGS = Tables(np.array([[TOTAL - sum(_FLAG_WEIGHTS), *_FLAG_WEIGHTS]]))
+_OMITTED = Tables(np.array([[TOTAL - _OMITTED_WEIGHT, _OMITTED_WEIGHT]]))
 
 
 @dataclass(frozen=True)

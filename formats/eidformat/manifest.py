@@ -12,6 +12,7 @@ MODEL_VERSION = 1
 MAX_CHANNELS = 4096
 MAX_TRIAL_VALUES = 1 << 24
 MAX_LABELS = 1 << 16
+_MAX_NUMBER = 1e9  # in magnitude, of a rate or a time
 
 _NEEDS: dict[str, list[list[str]]] = {"ocl": [[]], "icl": [[], ["ocl"]], "scl": [[], ["ocl"], ["ocl", "icl"]]}
 
@@ -93,7 +94,7 @@ def _text(value: object) -> bool:
 
 
 def _number(value: object) -> bool:
-    return isinstance(value, int | float) and abs(value) < 1e9 and math.isfinite(value)
+    return isinstance(value, int | float) and abs(value) < _MAX_NUMBER and math.isfinite(value)
 
 
 def _layers(value: object) -> bool:

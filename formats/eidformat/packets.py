@@ -9,20 +9,29 @@ from eidformat.errors import FormatError
 from eidformat.varint import pack_varint, read_varint
 
 VERSION = 1
-TRIAL_BITS, TIME_BITS = 12, 23  # the low bits of the trial number and of the milliseconds, which every packet holds
-MAX_TRIAL, MAX_TIME = (1 << 32) - 1, (1 << 40) - 1
+TRIAL_BITS = 12  # the low bits of the trial number, which every packet holds
+TIME_BITS = 23  # and of the milliseconds
+MAX_TRIAL = (1 << 32) - 1
+MAX_TIME = (1 << 40) - 1
 MAX_LAYER = (1 << 14) - 1  # bytes
 ANNOUNCEMENT_BYTES = 19
 
-_HEAD_BYTES, _CRC_BYTES = 5, 4
-_MAX_FIELDS = 12  # bytes of varints after the head
+_HEAD_BYTES = 5
+_CRC_BYTES = 4
+_LENGTH_BYTES = 2  # at most, in the varint of a payload's length
+_HIGH_BYTES = 3  # and in that of a trial number's or a time's high bits
+_MAX_FIELDS = 3 * _LENGTH_BYTES + 2 * _HIGH_BYTES
 MAX_PACKET = _HEAD_BYTES + _MAX_FIELDS + 3 * MAX_LAYER + _CRC_BYTES
 
 # Bits of a packet's first byte. Without _LONG, the next three are the length of a lone OCL payload.
-_LONG, _FULL, _WRAPPED = 0x80, 0x40, 0x08
+_LONG = 0x80
+_FULL = 0x40
+_WRAPPED = 0x08
 _LAYER_BITS = {Kind.ICL: 0x10, Kind.SCL: 0x20}
 _MAX_SHORT = 7
-_ANNOUNCEMENT, _STEADY, _CLOSING = 0xF0, 0x01, 0x02
+_ANNOUNCEMENT = 0xF0
+_STEADY = 0x01
+_CLOSING = 0x02
 
 
 @dataclass(frozen=True)
@@ -91,7 +100,7 @@ def read_frame(data: bytes, start: int, model_id: str | None) -> tuple[Packet | 
     if first & _LONG:
         kinds += [kind for kind, bit in _LAYER_BITS.items() if first & bit]
         fields = []
-        for most in [2] * len(kinds) + [3, 3] * full:
+        for most in [_LENGTH_BYTES] * len(kinds) + ([_HIGH_BYTES, _HIGH_BYTES] if full else []):
             if position + most > len(data):
                 return None, position + most
             if min(data[position : position + most]) >= 0x80:

@@ -53,7 +53,7 @@ class EidFile:
         """Return a slice, or raise the reason why it cannot be decoded."""
         if kind not in self.slices:
             written = ", ".join(CONTENTS[kind] for kind in self.slices)
-            advice = " To keep it, encode with --lossless or --max-error." * (kind == Kind.WFL)
+            advice = " To keep it, encode losslessly or with a maximum error." if kind == Kind.WFL else ""
             raise FormatError(f"The file has no {kind.name} slice ({CONTENTS[kind]}), only {written}.{advice}")
         if fault := self.slices[kind].fault:
             raise FormatError(fault)

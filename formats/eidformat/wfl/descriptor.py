@@ -13,8 +13,9 @@ import numpy as np
 from eidformat.errors import FormatError, InputError
 from eidformat.varint import pack_varint
 from eidformat.wfl.fidelity import MODES
-from eidformat.wfl.fields import Cursor, malformed, pack_blob, pack_bytes, pack_real
+from eidformat.wfl.fields import Cursor, ceil_div, malformed, pack_blob, pack_bytes, pack_real
 
+# Frozen
 MAX_TRACKS = 1 << 14
 MAX_AXES = 32
 MAX_VALUES = 1 << 48
@@ -22,16 +23,20 @@ MAX_ATTACHED = 1 << 25  # bytes of metadata and attachments together
 MAX_TILE_COLUMNS = 256
 MAX_TILE_ROWS = 1 << 16
 MAX_TILE_VALUES = 1 << 21
-
+_MAX_NAME = 1024  # bytes
 TYPES = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16", "b1", "f16", "c32")
 HAS_X87 = (np.dtype(np.longdouble).itemsize, np.finfo(np.longdouble).nmant) == (16, 63)
 _X87_TYPES = TYPES[-2:]  # other processors give these names to other bits
-_BIG_ENDIAN, _TRANSPOSED = 0x10, 0x20
+_TYPE_BITS = 0x0F  # of a track's type code: its place in TYPES
+_BIG_ENDIAN = 0x10
+_TRANSPOSED = 0x20
 
 Box = tuple[range, range, range]  # trials, channels, samples
 
 
 class Origin(IntEnum):
+    """What the input was. The numbers are frozen."""
+
     ARRAY = 0
     NPZ = 1
     TRIALS = 2
@@ -41,6 +46,7 @@ class Origin(IntEnum):
     BRAINVISION = 6
 
 
+# Frozen
 RECORDINGS = (Origin.RAW, Origin.EDF, Origin.BRAINVISION)
 
 
@@ -78,7 +84,7 @@ class Track:
     def spans(self, window: Box) -> list[range]:
         """Along each axis, which tiles overlap a window."""
         pairs = zip(window, self.tile, strict=True)
-        return [range(part.start // size, -(-part.stop // size) if all(window) else 0) for part, size in pairs]
+        return [range(part.start // size, ceil_div(part.stop, size) if all(window) else 0) for part, size in pairs]
 
     def count(self, window: Box) -> int:
         return math.prod(map(len, self.spans(window)))
@@ -87,10 +93,10 @@ class Track:
         """The number and extent of each tile that overlaps a window, in the order of the file."""
         _, across, along = map(len, self.spans(self.whole))
         trials, channels, samples = self.spans(window)
-        for n, t, c in product(trials, samples, channels) if all(window) else ():
-            sides = zip(self.whole, (n, c, t), self.tile, strict=True)
-            a, b, d = (axis[at * size : (at + 1) * size] for axis, at, size in sides)
-            yield (n * along + t) * across + c, (a, b, d)
+        for trial, sample, channel in product(trials, samples, channels) if all(window) else ():
+            sides = zip(self.whole, (trial, channel, sample), self.tile, strict=True)
+            extent = [axis[at * size : (at + 1) * size] for axis, at, size in sides]
+            yield (trial * along + sample) * across + channel, (extent[0], extent[1], extent[2])
 
 
 @dataclass(frozen=True)
@@ -104,11 +110,9 @@ class Descriptor:
     bound: float = 0
 
     def pack(self) -> bytes:
-        text = (
-            json.dumps(self.metadata, separators=(",", ":"), default=lambda value: value.tolist()).encode()
-            if self.metadata
-            else b""
-        )
+        text = b""
+        if self.metadata:
+            text = json.dumps(self.metadata, separators=(",", ":"), default=lambda value: value.tolist()).encode()
         blobs = [text, *self.attachments] if text or self.attachments else []
         if sum(map(len, blobs)) > MAX_ATTACHED or max(len(self.tracks), len(blobs)) > MAX_TRACKS:
             raise InputError(
@@ -117,19 +121,21 @@ class Descriptor:
             )
         fields = [pack_varint(self.origin), pack_varint(MODES.index(self.mode)), pack_real(self.bound)]
         fields += [pack_bytes(self.name.encode(errors="replace")), pack_varint(len(self.tracks))]
-        for track in self.tracks:
-            if track.dtype.str[1:] in _X87_TYPES and not HAS_X87:
-                raise InputError(f"The format has no type for this platform's {track.dtype}. Convert it to 64 bits.")
-            code = TYPES.index(track.dtype.str[1:]) | _BIG_ENDIAN * (track.dtype.str[0] == ">")
-            fields += map(pack_varint, (code | _TRANSPOSED * track.transposed, len(track.shape), *track.shape))
-            fields += map(pack_varint, track.tile)
-        return b"".join([*fields, pack_varint(len(blobs)), *map(pack_blob, blobs)])
+        return b"".join([*fields, *map(_pack_track, self.tracks), pack_varint(len(blobs)), *map(pack_blob, blobs)])
+
+
+def _pack_track(track: Track) -> bytes:
+    order, name = track.dtype.str[0], track.dtype.str[1:]
+    if name in _X87_TYPES and not HAS_X87:
+        raise InputError(f"The format has no type for this platform's {track.dtype}. Convert it to 64 bits.")
+    code = TYPES.index(name) | (_BIG_ENDIAN if order == ">" else 0) | (_TRANSPOSED if track.transposed else 0)
+    return b"".join(map(pack_varint, (code, len(track.shape), *track.shape, *track.tile)))
 
 
 def read_descriptor(cursor: Cursor) -> Descriptor:
     origin = Origin(cursor.integer("the origin", max(Origin)))
     mode, bound = MODES[cursor.integer("the mode", len(MODES) - 1)], cursor.real()
-    name = bytes(cursor.take(cursor.integer("the length of the name", 1024))).decode(errors="replace")
+    name = bytes(cursor.take(cursor.integer("the length of the name", _MAX_NAME))).decode(errors="replace")
     tracks = tuple(_read_track(cursor) for _ in range(cursor.integer("the number of tracks", MAX_TRACKS, 1)))
     blobs, room = [], MAX_ATTACHED
     for _ in range(cursor.integer("the number of attachments", MAX_TRACKS)):
@@ -145,10 +151,10 @@ def read_descriptor(cursor: Cursor) -> Descriptor:
 
 
 def _read_track(cursor: Cursor) -> Track:
-    code = cursor.integer("a track's type", 0x3F)
-    if TYPES[code & 0x0F] in _X87_TYPES and not HAS_X87:
+    code = cursor.integer("a track's type", _TYPE_BITS | _BIG_ENDIAN | _TRANSPOSED)
+    if TYPES[code & _TYPE_BITS] in _X87_TYPES and not HAS_X87:
         raise FormatError("The signal is of x86's 16-byte floats, which NumPy lacks on this platform.")
-    dtype = np.dtype((">" if code & _BIG_ENDIAN else "<") + TYPES[code & 0x0F])
+    dtype = np.dtype((">" if code & _BIG_ENDIAN else "<") + TYPES[code & _TYPE_BITS])
     axes = cursor.integer("the number of axes", MAX_AXES, 2 if code & _TRANSPOSED else 0)
     shape = tuple(cursor.integer("the length of an axis", MAX_VALUES) for _ in range(axes))
     tile = tuple(cursor.integer("the side of a tile", MAX_TILE_ROWS, 1) for _ in range(3))

@@ -6,8 +6,11 @@ from numbers import Real
 
 from eidformat.errors import InputError
 
-EFFORTS = ("default", "best")
+# Frozen
 MODES = ("lossless", "max-error", "rms-error")
+
+# Tunable
+EFFORTS = ("default", "best")
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,16 @@ class Fidelity:
                 raise InputError(f"The {name} error is {bound!r}; it must be a number.")
             if bound is not None and not 0 < bound < math.inf:
                 raise InputError(
-                    f"The {name} error is {bound}; it must be finite and above 0. For no error, use --lossless."
+                    f"The {name} error is {bound}; it must be finite and above 0. For no error, encode losslessly."
                 )
         if self.effort not in EFFORTS:
             raise InputError(f"The effort is {self.effort!r}; it must be one of {', '.join(EFFORTS)}.")
 
     @property
     def mode(self) -> str:
-        return MODES[(self.max_error is not None) + 2 * (self.rms_error is not None)]
+        if self.max_error is not None:
+            return "max-error"
+        return "lossless" if self.rms_error is None else "rms-error"
 
     @property
     def bound(self) -> float:

@@ -4,12 +4,22 @@ import math
 import struct
 import zlib
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from eidformat.errors import FormatError
 from eidformat.varint import pack_varint, read_varint
+
+# Frozen
+_RAW_DEFLATE = -15  # zlib's `wbits` for a stream without header or checksum
+
+# Tunable
+_SHORT_REAL = 3  # bytes, which leave 12 bits of mantissa: a step loses at most 0.025%
+_TOO_SHORT_TO_DEFLATE = 12  # bytes
+
+
+def ceil_div(count: int, size: int) -> int:
+    return (count + size - 1) // size
 
 
 def malformed(what: str) -> FormatError:
@@ -21,9 +31,10 @@ def pack_real(value: float) -> bytes:
     return pack_bytes(struct.pack(">d", value).rstrip(b"\0"))
 
 
-def shorten(value: Any, kept_bytes: int) -> np.ndarray:
-    """Round float64 towards zero, to what `pack_real` stores in `kept_bytes`."""
-    return (np.array(value, np.float64).view(np.int64) & -(1 << 64 - 8 * kept_bytes)).view(np.float64)
+def shorten(value: float | np.ndarray) -> np.ndarray:
+    """Round float64 towards zero, to what `pack_real` stores in few bytes."""
+    kept_bits = -1 << (64 - 8 * _SHORT_REAL)
+    return (np.array(value, np.float64).view(np.int64) & kept_bits).view(np.float64)
 
 
 def pack_bytes(data: bytes) -> bytes:
@@ -32,13 +43,13 @@ def pack_bytes(data: bytes) -> bytes:
 
 def pack_blob(data: bytes) -> bytes:
     """Bytes, deflated where that is shorter."""
-    deflated = zlib.compress(data, wbits=-15) if len(data) > 12 else data
+    deflated = zlib.compress(data, wbits=_RAW_DEFLATE) if len(data) > _TOO_SHORT_TO_DEFLATE else data
     if len(deflated) < len(data):
         return pack_varint(2 * len(deflated) + 1) + deflated
     return pack_varint(2 * len(data)) + data
 
 
-def pack_runs(values: np.ndarray, pack: Callable[[Any], bytes]) -> bytes:
+def pack_runs(values: np.ndarray, pack: Callable[[int], bytes] | Callable[[float], bytes]) -> bytes:
     """One value a channel, as runs of equal values."""
     starts = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist()]
     ends = [*starts[1:], len(values)]
@@ -94,7 +105,7 @@ class Cursor:
         length, deflated = divmod(self.integer("a length", 2 * len(self._data) + 1), 2)
         data = bytes(self.take(length))
         if deflated:
-            inflater = zlib.decompressobj(wbits=-15)
+            inflater = zlib.decompressobj(wbits=_RAW_DEFLATE)
             try:
                 data = inflater.decompress(data, limit + 1)
             except zlib.error:

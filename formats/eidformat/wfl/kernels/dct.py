@@ -7,7 +7,9 @@ import numpy as np
 
 from eidformat.wfl.kernels.simd import LANES, get, inlined, kernel, lanes, load, put, splat, store
 
+# Frozen
 PRIMES = (2, 3, 5, 7, 11, 13)
+_LAST_POWER = 24  # of the cosine's series; up to π/2, later terms are below float64's precision
 
 
 def radices(length: int) -> list[int] | None:
@@ -34,7 +36,7 @@ def _cosines(length: int) -> np.ndarray:
     """cos(πj / 2N) for j below 5N, from a Taylor series, as libm's cosine is not the same everywhere."""
     square = np.square(np.arange(length + 1) * (math.pi / (2 * length)))
     quarter = np.ones(length + 1)
-    for term in range(24, 0, -2):
+    for term in range(_LAST_POWER, 0, -2):
         quarter = 1 - square * quarter / (term * (term - 1))
     half = np.concatenate([quarter[:-1], -quarter[:0:-1]])
     return np.concatenate([half, -half, half[:length]])

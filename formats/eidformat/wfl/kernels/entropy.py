@@ -4,22 +4,29 @@ An integer is a token, range-coded from the front of the stream, and some raw bi
 """
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from eidformat.wfl.kernels.simd import count_at_most, get, get_word, inlined, kernel, put, put_word
 
+# Frozen
 MAX_BITS = 48  # of a magnitude
 _TOKENS = 32
 _ESCAPE = _TOKENS - 1
-_TOTAL = 1 << 16
+_TOTAL = 1 << 16  # of a table's frequencies
 _UNSHIFTED = 40  # tables for expected magnitudes from 2⁻⁸ to 4, four to an octave; four more serve all larger ones
 _TABLES = _UNSHIFTED + 4
-_FIRST_CLASS = (127 - 8) * 4
+_CLASS_SHIFT = 21  # leaves float32's exponent and two more bits
+_FIRST_CLASS = (127 - 8) * 4  # those bits of 2⁻⁸
 _LAST_CLASS = _UNSHIFTED + 4 * 40 - 1
-_COUNT_STEP = 256
+_COUNT_STEP = 256  # what one token adds to its count
 _PRIOR_WEIGHT = 128 * _COUNT_STEP
+_HALVED_ABOVE = 8192 * _COUNT_STEP  # so that a table forgets old tokens
+_FIRST_INTERVAL = 16  # tokens between rebuilds, which grow rarer as a table settles
+_LAST_INTERVAL = 512
+_SERIES_MEMORY = 16  # integers in a series' running mean
+_LEAST_MEAN = 2**-10  # keeps an expected magnitude positive
 _SEEN, _NEXT_REBUILD = _TOKENS, _TOKENS + 1
 _ROW = _TOKENS + 2
 
@@ -58,7 +65,7 @@ def finish(coder: Coder) -> bytes:
     words = coder.words[: front + 3]
     words[front:] = low >> 32, low >> 16 & 0xFFFF, low & 0xFFFF
     _carry(words)
-    return words.astype(">u2").tobytes()[: -free // 8] + coder.raw[: -(-back // 8)][::-1].tobytes()
+    return words.astype(">u2").tobytes()[: -free // 8] + coder.raw[: (back + 7) // 8][::-1].tobytes()
 
 
 def _coder(words: np.ndarray, raw: np.ndarray, low: int, front: int) -> Coder:
@@ -101,11 +108,11 @@ def _rebuild(counts: np.ndarray, starts: np.ndarray, table: int) -> None:
         start -= 1 + (counts[table, token] * factor >> 32)
         starts[table, token] = start
     starts[table, _TOKENS] = _TOTAL
-    if total > 8192 * _COUNT_STEP:
+    if total > _HALVED_ABOVE:
         for token in range(_TOKENS):
             counts[table, token] >>= 1
     seen = counts[table, _SEEN]
-    counts[table, _NEXT_REBUILD] = seen + min(16 + (seen >> 2), 512)
+    counts[table, _NEXT_REBUILD] = seen + min(_FIRST_INTERVAL + (seen >> 2), _LAST_INTERVAL)
 
 
 @inlined
@@ -121,7 +128,7 @@ def suspend(coder: Coder, state: State) -> None:
 @inlined
 def code_integer(coder: Coder, state: State, decoding: bool, value: int, expected: float) -> tuple[State, int]:
     """Write `value`, or read one, given its expected magnitude."""
-    exponent: Any = np.float32(expected).view(np.int32) >> 21
+    exponent = int(np.float32(expected).view(np.int32) >> _CLASS_SHIFT)
     size_class = min(max(exponent - _FIRST_CLASS, 0), _LAST_CLASS)
     shift = max((size_class - _UNSHIFTED + 4) >> 2, 0)
     table = min(size_class, _UNSHIFTED + (size_class & 3))
@@ -206,7 +213,7 @@ def code_series(coder: Coder, decoding: bool, values: np.ndarray) -> None:
     for index in range(len(values)):
         state, value = code_integer(coder, state, decoding, values[index], mean)
         values[index] = value
-        mean += (np.float32(abs(value)) + np.float32(2**-10) - mean) / np.float32(min(index + 1, 16))
+        mean += (np.float32(abs(value)) + np.float32(_LEAST_MEAN) - mean) / np.float32(min(index + 1, _SERIES_MEMORY))
     suspend(coder, state)
 
 

@@ -17,10 +17,27 @@ import numpy as np
 from eidformat.wfl.kernels.simd import LANES, get, inlined, kernel, lanes, load, put, splat, store
 
 f32 = np.float32
+
+# Frozen
 MAX_TAPS = 32
 MAX_LAGS = 16
 MAX_VALUE = 2.0**40  # of what an encoder may hand over
-_NO_FILTER = np.zeros((1, 1))
+_MAX_PREDICTION = 4 * MAX_VALUE  # a regression that passes it has diverged, and is ignored
+_ACROSS_ENERGY = 32  # a regression's energies at first: the larger, the slower its weights leave 0
+_SPECTRAL_ENERGY = 4
+_WITHIN_ENERGY = 8
+_ACROSS_FORGETTING = 2**-12  # per row; how channels mix changes slowly in time
+_SPECTRAL_FORGETTING = 2**-7  # and faster from one frequency to the next
+_WITHIN_FORGETTING = 2**-9
+_LEVEL_RATE = 0.25
+_LEAST_LEVEL = 2**-10  # keeps a silent channel's level out of the subnormals
+_LEAST_NOISE = 0.5  # keeps a row of zeros from weighing infinitely
+_PULL = 0.125  # steps, at most: the mass of a quantiser's bin lies nearer to zero than its middle does
+
+# Tunable
+_ROUNDING = 0.47  # added to a coefficient before it is rounded down; below ½, since smaller numbers cost fewer bits
+_DEAD_ZONE = 0.53  # steps within which a coefficient becomes 0
+_QUIET_DEAD_ZONE = 0.08  # more, where its neighbours were 0 too
 
 
 @dataclass(frozen=True)
@@ -35,7 +52,7 @@ class Predictor:
     spectral: bool = False  # rows are frequencies: forget sooner, and quantise for the mean error, not the largest
 
 
-SPECTRAL = Predictor(_NO_FILTER, spectral=True)
+SPECTRAL = Predictor(taps=np.zeros((1, 1)), spectral=True)
 
 
 class _Across(NamedTuple):
@@ -70,9 +87,9 @@ def predict(predictor: Predictor, decoding: bool, values: np.ndarray, residuals:
     columns = lags + 2 if lags else 0
     across = _Across(lanes(channels, channels), *lanes(8, channels))
     np.fill_diagonal(across.factor, 1)
-    across.energy[:] = 4 if predictor.spectral else 32
+    across.energy[:] = _SPECTRAL_ENERGY if predictor.spectral else _ACROSS_ENERGY
     within = _Within(lanes(columns * columns // 2, channels), *lanes(7, max(columns, 1), channels))
-    within.energy[:] = 8
+    within.energy[:] = _WITHIN_ENERGY
     history = lanes(MAX_TAPS + 1, channels, dtype=np.float64)
     settings = predictor.period, predictor.miss_lags, columns, predictor.whole, predictor.spectral
     _predict(decoding, values, residuals, predictor.taps, *settings, history[:-1], history[-1], across, within)
@@ -96,6 +113,7 @@ def _predict(
 ) -> None:
     rows, channels = values.shape
     width = len(base)
+    forgetting = f32(_SPECTRAL_FORGETTING if spectral else _ACROSS_FORGETTING)
     phase = 0
     for row in range(rows):
         order = min(phase, len(taps) - 1)
@@ -115,7 +133,7 @@ def _predict(
             at, guess, level = row * channels + c, get(across.partial, c), get(across.level, c)
             refinement = _refine(within, (columns - 2) * width + c, c, width, guess) if columns else f32(0)
             prediction = get(base, c) + (guess + refinement)
-            if not abs(prediction) <= 4 * MAX_VALUE:
+            if not abs(prediction) <= _MAX_PREDICTION:
                 prediction = 0.0
             if whole:
                 prediction = np.rint(prediction)
@@ -130,18 +148,18 @@ def _predict(
                 value = prediction + steps if decoding else get(values, at)
                 miss = f32(value - get(base, c)) - guess
             else:
-                if spectral:  # the mass of a quantiser's bin lies nearer to zero than its middle does
-                    steps -= np.copysign(min(magnitude, f32(1)) * (f32(0.125) / (f32(1) + level)), steps)
+                if spectral:
+                    steps -= np.copysign(min(magnitude, f32(1)) * (f32(_PULL) / (f32(1) + level)), steps)
                 value, miss = prediction + steps, f32(steps) + refinement
             put(values, at, value)
             put(history, (row & MAX_TAPS - 1) * width + c, value)
-            put(across.level, c, level + f32(0.25) * (magnitude + f32(2**-10) - level))
+            put(across.level, c, level + f32(_LEVEL_RATE) * (magnitude + f32(_LEAST_LEVEL) - level))
             put(across.guess, c, guess)
             put(across.target, c, guess + miss)
             magnitudes += magnitude
             _rotate_across(across, c, width, miss)
 
-        _learn_across(across, channels, f32(0.5) + magnitudes / f32(channels), f32(2**-7 if spectral else 2**-12))
+        _learn_across(across, channels, f32(_LEAST_NOISE) + magnitudes / f32(channels), forgetting)
         if columns:
             for v in range(0, width, LANES):
                 _learn_within(within, across, miss_lags, columns, width, v)
@@ -150,7 +168,8 @@ def _predict(
 @inlined
 def _dead_zone(error: float, level: np.float32) -> float:
     size = abs(error)
-    return np.copysign(np.floor(size + 0.47) if size > 0.53 + 0.08 / (1 + 4 * level) else 0.0, error)
+    zone = _DEAD_ZONE + _QUIET_DEAD_ZONE / (1 + 4 * level)
+    return np.copysign(np.floor(size + _ROUNDING) if size > zone else 0.0, error)
 
 
 @inlined
@@ -211,8 +230,8 @@ def _predict_within(within: _Within, columns: int, width: int, v: int) -> None:
 
 @inlined
 def _learn_within(within: _Within, across: _Across, miss_lags: int, columns: int, width: int, v: int) -> None:
-    noise = splat(f32(0.5)) + load(across.level, v)
-    variance, forgetting = noise * noise, f32(2**-9)
+    noise = splat(f32(_LEAST_NOISE)) + load(across.level, v)
+    variance, forgetting = noise * noise, f32(_WITHIN_FORGETTING)
     for j in range(columns - 1):
         at = j * width + v
         novel, energy = load(within.novel, at), load(within.energy, at)

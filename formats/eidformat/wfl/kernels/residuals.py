@@ -19,8 +19,17 @@ class Tracking(NamedTuple):
     inertia: float  # how many channels' worth of evidence it takes to move the expectations within a row
 
 
-IN_TIME = Tracking(1 / 16, 1 / 128, 1 / 8, 16)
-IN_FREQUENCY = Tracking(3 / 16, 1 / 32, 5 / 8, 2)
+# Frozen
+IN_TIME = Tracking(fast_rate=1 / 16, slow_rate=1 / 128, common_rate=1 / 8, inertia=16)
+IN_FREQUENCY = Tracking(fast_rate=3 / 16, slow_rate=1 / 32, common_rate=5 / 8, inertia=2)
+_FAST_SHARE = 0.75  # of an expectation; the slow level gives the rest
+_WEIGHT_FLOOR = 0.75  # added to an expectation before it divides, so that silent channels do not dominate
+_FADE = 31 / 32  # of a channel's evidence, with each channel after it
+_MAX_SURPRISE = 64  # so that one spike does not raise a whole row's expectations
+_LEAST_TRUST = 0.125
+_FIRST_LEVEL = 2
+_LEAST_LEVEL = 2**-10  # these two keep a level positive and finite
+_MAX_LEVEL = 2**48
 
 
 def code_residuals(coder: Coder, decoding: bool, residuals: np.ndarray, blocks: int, tracking: Tracking) -> None:
@@ -35,7 +44,7 @@ def _code_row(
 ) -> tuple[np.float32, np.float32]:
     """Code one row, rescaling each expectation by how the channels just before it compared with theirs."""
     expected, weight, seen = work[1], work[2], work[3]
-    state, fade = resume(coder), f32(31 / 32)
+    state, fade = resume(coder), f32(_FADE)
     near_seen = near_expected = all_seen = all_expected = surprise = share = f32(0)
     for c in range(len(row)):
         scale = get(expected, c) / (near_expected + inertia) * (near_seen + inertia)
@@ -45,7 +54,7 @@ def _code_row(
         put(row, c, value)
         magnitude = f32(abs(value))
         put(seen, c, magnitude)
-        surprise, share = min(magnitude * get(weight, c), f32(64)), get(expected, c) * get(weight, c)
+        surprise, share = min(magnitude * get(weight, c), f32(_MAX_SURPRISE)), get(expected, c) * get(weight, c)
         all_seen, all_expected = all_seen + surprise, all_expected + share
     suspend(coder, state)
     return all_seen, all_expected
@@ -60,14 +69,14 @@ def _code(
     blocks, width = relative.shape
     one = f32(1)
     for c in range(width):
-        slow[c] = 2
+        slow[c] = _FIRST_LEVEL
     block = visits = 0
     for row in range(len(residuals)):
         at = block * width
         for v in range(0, width, LANES):
-            level = load(slow, v) * (splat(f32(0.25)) + splat(f32(0.75)) * load(relative, at + v))
+            level = load(slow, v) * (splat(f32(1 - _FAST_SHARE)) + splat(f32(_FAST_SHARE)) * load(relative, at + v))
             store(expected, v, level)
-            store(weight, v, splat(one) / (level + splat(f32(0.75))))
+            store(weight, v, splat(one) / (level + splat(f32(_WEIGHT_FLOOR))))
         if decoding:  # a loop of its own for each direction
             all_seen, all_expected = _code_row(coder, True, residuals[row], work, inertia)
         else:
@@ -78,14 +87,14 @@ def _code(
         fast_gain, slow_gain = splat(max(fast_rate, one / f32(visits + 2))), splat(max(slow_rate, early))
         for v in range(0, width, LANES):
             # A zero says little where little was expected.
-            trust = minimum(load(expected, v) * load(weight, v) + splat(f32(0.125)), splat(one))
-            own = load(seen, v) / splat(ratio) + splat(f32(2**-10))
+            trust = minimum(load(expected, v) * load(weight, v) + splat(f32(_LEAST_TRUST)), splat(one))
+            own = load(seen, v) / splat(ratio) + splat(f32(_LEAST_LEVEL))
             level = load(slow, v)
             fast = level * load(relative, at + v)
             fast = fast + fast_gain * trust * (own - fast)
             level = level + slow_gain * trust * (own - level)
             store(relative, at + v, fast / level)
-            store(slow, v, minimum(level * common, splat(f32(2**48))))
+            store(slow, v, minimum(level * common, splat(f32(_MAX_LEVEL))))
         block += 1
         if block == blocks:
             block, visits = 0, visits + 1

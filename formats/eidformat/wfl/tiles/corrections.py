@@ -7,6 +7,7 @@ from eidformat.wfl.fields import Cursor, pack_bytes
 from eidformat.wfl.kernels import entropy
 from eidformat.wfl.tiles.samples import positions
 
+# Frozen
 NONE = pack_varint(0)
 
 

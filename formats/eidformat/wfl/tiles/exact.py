@@ -7,12 +7,21 @@ from eidformat.wfl.fields import Cursor, malformed, pack_blob, pack_bytes, pack_
 from eidformat.wfl.kernels import entropy, lattice
 from eidformat.wfl.kernels.predictor import MAX_VALUE
 from eidformat.wfl.tiles import temporal
-from eidformat.wfl.tiles.samples import apply_patches, bits, columns, finite_reals, pack_patches, to_type
+from eidformat.wfl.tiles.samples import apply_patches, bits, columns, finite_reals, pack_patches, thinned, to_type
 
+# Frozen
 # What a channel needs beside its levels: nothing, a correction for each distinct level, or each sample's last bits.
 PLAIN, CORRECTED, TAILED = range(3)
-_LAGS = {"default": [(2, 1)], "best": [(2, 1), (4, 4), (12, 4)]}
+MAPPING_BYTES = 32  # at most, for each channel
+
+# Tunable
+_LAGS = {"default": [(2, 1)], "best": [(2, 1), (4, 4), (12, 4)]}  # of misses and guesses, tried at each effort
 _FITTED_ROWS = 1024
+_ROWS_PER_PATCH = 512  # a channel that is wrong more often than this gets corrections, as patches are dear
+_NEAR_LEVEL = 0.3  # steps; a sample this close to a level lies on the lattice
+_ON_LATTICE = 0.99  # the share of samples that must; the rest may be artefacts or gaps
+_OUTLIER = 64  # times a channel's typical size; larger values do not set its step
+_LEVEL_BITS = 32  # at most, so that outliers too stay within the predictor's range
 
 
 def encode(values: np.ndarray, trials: int, effort: str) -> bytes:
@@ -31,17 +40,18 @@ def encode(values: np.ndarray, trials: int, effort: str) -> bytes:
     stream = b""
     if wrong.any() or kinds.any():
         extra *= np.isfinite(values) & (values != restored)  # the rest, −0 among them, is for patches
-        kinds[(kinds == PLAIN) & (np.count_nonzero(extra, axis=0) > len(values) // 512)] = CORRECTED
+        kinds[(kinds == PLAIN) & (np.count_nonzero(extra, axis=0) > len(values) // _ROWS_PER_PATCH)] = CORRECTED
         coder = entropy.encoder(values.size)
         _code_extra(coder, extra, restored, levels, kinds, steps)
-        stream, wrong = entropy.finish(coder) if kinds.any() else b"", bits(values) != bits(restored)
+        stream = entropy.finish(coder) if kinds.any() else b""
+        wrong = bits(values) != bits(restored)
     coded = min((temporal.quantise(levels, trials, True, lags).pack() for lags in _LAGS[effort]), key=len)
     mapping = pack_blob(pack_runs(kinds, pack_varint) + pack_lattices(steps, offsets))
     return mapping + coded + pack_bytes(stream) + pack_patches(values, wrong)
 
 
 def read(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:
-    mapping = Cursor(cursor.blob(32 * shape[1]))
+    mapping = Cursor(cursor.blob(MAPPING_BYTES * shape[1]))
     kinds = mapping.runs(shape[1], lambda: mapping.integer("a mapping", TAILED if dtype.kind == "f" else CORRECTED))
     steps, offsets = read_lattices(mapping, shape[1])
     levels = temporal.read(cursor, shape, trials, True)
@@ -55,14 +65,15 @@ def read(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -
 def find_lattices(reals: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
     """Each channel's step and offset; a step of 0 where its values are not on a lattice."""
     steps, offsets = np.zeros((2, reals.shape[1]))
-    sample = np.array(reals[:: -(-len(reals) // _FITTED_ROWS)].T, order="C")
+    sample = np.array(thinned(reals, _FITTED_ROWS).T, order="C")
     sample.sort()
     rounding = lattice.WHOLE if dtype.kind != "f" else lattice.DOUBLE if dtype.itemsize == 8 else lattice.SINGLE
     lattice.fit_lattices(sample, rounding, steps, offsets)
     fitted = (steps > 0) & np.isfinite(steps + offsets)
     if (doubted := fitted & ((steps != 1) | (dtype.kind == "f"))).any():
         levels = (columns(reals, doubted) - offsets[doubted]) / steps[doubted]
-        fitted[doubted] = np.count_nonzero(np.abs(levels - np.rint(levels)) < 0.3, axis=0) >= 0.99 * len(reals)
+        on_lattice = np.abs(levels - np.rint(levels)) < _NEAR_LEVEL
+        fitted[doubted] = np.count_nonzero(on_lattice, axis=0) >= _ON_LATTICE * len(reals)
     return np.where(fitted, steps, 0), np.where(fitted, offsets, 0)
 
 
@@ -88,12 +99,12 @@ def _binary_steps(reals: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """The finest power of two at which large values waste no bits. A few huge ones do not set it."""
     if dtype.kind != "f":
         return np.ones(reals.shape[1])
-    sizes = np.abs(reals[:: -(-len(reals) // _FITTED_ROWS)])
+    sizes = np.abs(thinned(reals, _FITTED_ROWS))
     typical = np.partition(sizes, len(sizes) * 7 // 8, axis=0)[len(sizes) * 7 // 8]
     peak = np.abs(reals).max(axis=0)
-    exponents = np.frexp(np.where(typical > 0, np.minimum(peak, 64 * typical), peak))[1]
+    exponents = np.frexp(np.where(typical > 0, np.minimum(peak, _OUTLIER * typical), peak))[1]
     info = np.finfo(dtype)
-    return np.ldexp(1.0, np.maximum(exponents - min(info.nmant + 1, 32), info.minexp - info.nmant))
+    return np.ldexp(1.0, np.maximum(exponents - min(info.nmant + 1, _LEVEL_BITS), info.minexp - info.nmant))
 
 
 def _code_extra(
@@ -120,8 +131,9 @@ def _code_extra(
         info, coarse = np.finfo(restored.dtype), columns(restored, chosen)
         last_place = np.maximum(np.frexp(coarse)[1] - 1, info.minexp) - info.nmant
         widths = np.clip(np.frexp(steps[chosen])[1] - 1 - last_place, 0, info.nmant) * (coarse != 0)
-        tails = (
-            np.zeros(widths.shape, np.int64) if extra is None else columns(extra, chosen) & (np.int64(1) << widths) - 1
-        )
+        if extra is None:
+            tails = np.zeros(widths.shape, np.int64)
+        else:
+            tails = columns(extra, chosen) & ((np.int64(1) << widths) - 1)
         entropy.code_bits(coder, extra is None, tails.reshape(-1), widths.astype(np.int64).reshape(-1))
         patterns[:, chosen] += tails.astype(patterns.dtype)

@@ -8,9 +8,19 @@ from eidformat.wfl.tiles import corrections, search, spectral, temporal
 from eidformat.wfl.tiles.exact import find_lattices
 from eidformat.wfl.tiles.samples import Coded, apply_patches, columns, finite_reals, patched, to_type
 
+# Frozen
+_UNIT_BYTES = 16  # at most, for each channel
+
+# Tunable
 _GLANCE = 256  # rows that decide whether to look for a lattice
 _LEAST_RMS = 0.35  # in levels; below it, coding them exactly is no larger
 _MAX_UNITS = 2.0**30  # in a channel's peak, so that spectra at fine steps stay within the predictor's range
+_LEAST_UNIT = 2.0**-900  # far enough from float64's subnormals that scaling loses no bits
+_TIE_MARGIN = 2**-9  # keeps an error of half a unit from rounding up to the next whole number
+_RMS_MARGIN = 2**-20  # lets the bound hold in whatever order its squares are summed
+_ALIKE = 0.99  # of the largest unit; units above this become one, which is stored once
+_FINEST_LATTICE = 1 / 8  # of a unit; whole levels any finer gain little
+_LATTICE_GAIN = 1.05  # how much wider than a unit a bin of whole levels must be, to pay for its mapping
 
 
 def units_for(bounds: np.ndarray, peaks: np.ndarray, dtype: np.dtype, mode: str) -> np.ndarray:
@@ -19,20 +29,22 @@ def units_for(bounds: np.ndarray, peaks: np.ndarray, dtype: np.dtype, mode: str)
         room = bounds - _rounding(peaks + 4 * bounds, dtype)
         units = 2 * (room if mode == "max-error" else bounds) * (room > bounds / 2)
     elif mode == "max-error":
-        units = (2 * np.floor(bounds) + 1 - 2**-9) * (bounds >= 1)
+        integers_within_bound = 2 * np.floor(bounds) + 1
+        units = np.where(bounds >= 1, integers_within_bound - _TIE_MARGIN, 0)
     else:
-        units = 2 * bounds * (bounds > _LEAST_RMS)
-    units = shorten(units, 3)
-    # Units that nearly agree had better be one, which is stored once.
-    near = (units > 0.99 * units.max()) & (mode == "max-error")
-    units[near] = units[near].min(initial=np.inf)
-    return np.where((peaks < _MAX_UNITS * units) & (units > 2.0**-900), units, 0)
+        units = np.where(bounds > _LEAST_RMS, 2 * bounds, 0)
+    units = shorten(units)
+    if mode == "max-error":
+        alike = units > _ALIKE * units.max()
+        units[alike] = units[alike].min(initial=np.inf)
+    return np.where((peaks < _MAX_UNITS * units) & (units > _LEAST_UNIT), units, 0)
 
 
 def _rounding(peaks: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """The most that float64 arithmetic and then rounding to a float type can move a value."""
     info = np.finfo(dtype)
-    return (0.51 * float(info.eps) + 2.0**-50) * peaks + float(info.smallest_subnormal)
+    relative = 0.51 * float(info.eps) + 2.0**-50  # just over half a last place, and four of float64's
+    return relative * peaks + float(info.smallest_subnormal)
 
 
 def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, mode: str) -> np.ndarray:
@@ -42,20 +54,21 @@ def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, m
     """
     found = np.zeros((3, len(units)))
     gaps = np.abs(np.diff(values[:_GLANCE], axis=0))
-    likely = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf) > units / 8
+    likely = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf) > _FINEST_LATTICE * units
     enough = np.count_nonzero(units < np.inf) // 2 + 1  # channels in different groups cannot predict each other
     if np.count_nonzero(likely) < enough:
         return found
     reals, bounds = finite_reals(columns(values, likely)), bounds[likely]
     steps, offsets = find_lattices(reals, values.dtype)
     levels = np.rint((reals - offsets) / steps)
-    misfits, peaks = np.abs(levels * steps + offsets - reals).max(axis=0), np.abs(reals).max(axis=0) + 4 * bounds
+    misfits = np.abs(levels * steps + offsets - reals).max(axis=0)
+    peaks = np.abs(reals).max(axis=0) + 4 * bounds
     integers = (steps == 1) & (offsets == 0) & (misfits == 0) & (peaks < 2 ** np.finfo(values.dtype).nmant)
     room = bounds - np.where(integers, 0, misfits + _rounding(peaks, values.dtype))
     allowed = np.floor(room / steps) * (mode == "max-error")
     usable = (steps > 0) & (room >= 0) & (np.abs(levels).max(axis=0) < _MAX_UNITS)
     widths = (2 * allowed + 1) * steps if mode == "max-error" else 2 * _LEAST_RMS * steps
-    if np.count_nonzero(usable & (widths > 1.05 * units[likely])) >= enough:
+    if np.count_nonzero(usable & (widths > _LATTICE_GAIN * units[likely])) >= enough:
         found[:, likely] = np.where(usable, [steps, offsets, allowed], 0)
     return found
 
@@ -74,7 +87,7 @@ def encode(
         wrong = ~(np.abs(np.subtract(restored, values, dtype=np.float64)) <= bounds * margin)
     else:
         wrong = ~np.isfinite(values)
-        allowed = slack * (values.size - np.count_nonzero(wrong)) * (1 - 2**-20)
+        allowed = slack * (values.size - np.count_nonzero(wrong)) * (1 - _RMS_MARGIN)
 
         def excess(restored: np.ndarray, scale: float) -> float:
             errors = (to_type(restored * (units * scale), values.dtype) - reals) / bounds
@@ -87,7 +100,7 @@ def encode(
 
 
 def read(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:
-    mapping = Cursor(cursor.blob(16 * shape[1]))
+    mapping = Cursor(cursor.blob(_UNIT_BYTES * shape[1]))
     units = mapping.runs(shape[1], mapping.real)
     mapping.finish()
     if cursor.integer("a lossy method", search.SPECTRAL) == search.TEMPORAL:

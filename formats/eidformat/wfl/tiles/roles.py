@@ -10,10 +10,26 @@ from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.fields import Cursor, malformed, pack_array, pack_blob, pack_real, pack_runs
 from eidformat.wfl.kernels.predictor import MAX_VALUE
 from eidformat.wfl.tiles import exact, lossy
-from eidformat.wfl.tiles.samples import Coded, apply_patches, bits, columns, finite_reals, pack_patches, patched
+from eidformat.wfl.tiles.samples import (
+    Coded,
+    apply_patches,
+    bits,
+    columns,
+    finite_reals,
+    pack_patches,
+    patched,
+    thinned,
+)
+
+# Tunable
+_ROWS_PER_CHANGE = 64  # a channel that changes less often than this is deflated, not predicted
+_TRIED_ROWS = 16  # rule out most wrong gains before a whole channel is converted
+_USUAL_GAINS = (1e-6, 1e6)  # from µV to volts, and back
 
 
 class Role(IntEnum):
+    """How a group is coded. The numbers are frozen."""
+
     STORED = 0  # deflated bytes
     CONSTANT = 1
     EXACT = 2
@@ -106,14 +122,16 @@ def _first_roles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if values.dtype.kind != "f":
         roles[peaks > MAX_VALUE / 2] = Role.STORED
     if (flat := ~(low < high)).any():
-        roles[np.flatnonzero(flat)[(bits(values)[:, flat] == bits(values)[0, flat]).all(axis=0)]] = Role.CONSTANT
+        same_bits = (bits(values)[:, flat] == bits(values)[0, flat]).all(axis=0)
+        roles[np.flatnonzero(flat)[same_bits]] = Role.CONSTANT
     return roles, peaks
 
 
 def _rarely_changing(values: np.ndarray, eligible: np.ndarray) -> np.ndarray:
     """The indices of triggers and their like, whose every step would ring through the predictor."""
     patterns = bits(columns(values, eligible))
-    return np.flatnonzero(eligible)[np.count_nonzero(patterns[1:] != patterns[:-1], axis=0) < len(values) // 64]
+    changes = np.count_nonzero(patterns[1:] != patterns[:-1], axis=0)
+    return np.flatnonzero(eligible)[changes < len(values) // _ROWS_PER_CHANGE]
 
 
 def _read_group(cursor: Cursor, role: Role, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:
@@ -123,7 +141,7 @@ def _read_group(cursor: Cursor, role: Role, shape: tuple[int, int], trials: int,
         return np.repeat(cursor.array(shape[1], dtype)[None], shape[0], axis=0)
     if role in (Role.EXACT, Role.LOSSY):
         return (exact if role == Role.EXACT else lossy).read(cursor, shape, trials, dtype)
-    mapping = Cursor(cursor.blob(32 * shape[1]))
+    mapping = Cursor(cursor.blob(exact.MAPPING_BYTES * shape[1]))
     if role == Role.LEVELLED:
         steps, offsets = exact.read_lattices(mapping, shape[1])
         levels = read_groups(cursor, shape, trials, np.dtype(np.int64))
@@ -144,13 +162,14 @@ def _widening_gains(tile: Tile, eligible: np.ndarray) -> np.ndarray:
     found = np.zeros(len(eligible))
     if tile.values.dtype != np.float64:
         return found
-    for gains in (np.ones(len(found)), tile.gains, np.full(len(found), 1e-6), np.full(len(found), 1e6)):
+    for gains in (np.ones(len(found)), tile.gains, *(np.full(len(found), gain) for gain in _USUAL_GAINS)):
         fits = eligible & (found == 0) & np.isfinite(gains) & (gains != 0)
-        for rows in (tile.values[:: -(-len(tile.values) // 16)], tile.values):
+        for rows in (thinned(tile.values, _TRIED_ROWS), tile.values):
             if fits.any():
                 part = columns(rows, fits)
+                widened = _narrow(part, gains[fits]) * gains[fits]
                 # NaN is patched in: which of its bits survive a conversion depends on the CPU.
-                fits[fits] = ((bits(_narrow(part, gains[fits]) * gains[fits]) == bits(part)) | np.isnan(part)).all(0)
+                fits[fits] = ((bits(widened) == bits(part)) | np.isnan(part)).all(axis=0)
         found[fits] = gains[fits]
     return found
 

@@ -3,9 +3,12 @@
 import numpy as np
 
 from eidformat.varint import pack_varint
-from eidformat.wfl.fields import Cursor, malformed, pack_array
+from eidformat.wfl.fields import Cursor, ceil_div, malformed, pack_array
 
 Coded = tuple[bytes, np.ndarray]  # some bytes, and the values that they decode to
+
+# Frozen
+_MAX_WHOLE = 2**53  # float64 holds every integer up to this
 
 
 def bits(values: np.ndarray) -> np.ndarray:
@@ -15,6 +18,11 @@ def bits(values: np.ndarray) -> np.ndarray:
 
 def columns(matrix: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return matrix if chosen.all() else matrix.compress(chosen, axis=1)
+
+
+def thinned(matrix: np.ndarray, rows: int) -> np.ndarray:
+    """At most that many rows, evenly spaced."""
+    return matrix[:: ceil_div(len(matrix), rows)]
 
 
 def finite_reals(values: np.ndarray) -> np.ndarray:
@@ -33,7 +41,7 @@ def to_type(reals: np.ndarray, dtype: np.dtype) -> np.ndarray:
         high = float(np.finfo(dtype).max)
         low = -high
     else:
-        low, high = max(np.iinfo(dtype).min, -(2**53)), min(np.iinfo(dtype).max, 2**53)
+        low, high = max(np.iinfo(dtype).min, -_MAX_WHOLE), min(np.iinfo(dtype).max, _MAX_WHOLE)
         np.rint(reals, out=reals)
     return reals.clip(low, high, out=reals).astype(dtype, copy=False)
 

@@ -7,15 +7,22 @@ from itertools import count
 import numpy as np
 
 from eidformat.varint import pack_varint
-from eidformat.wfl.fields import Cursor, malformed, pack_bytes, pack_real, shorten
+from eidformat.wfl.fields import Cursor, ceil_div, malformed, pack_bytes, pack_real, shorten
 from eidformat.wfl.kernels import entropy
 from eidformat.wfl.kernels.dct import inverse_dct, radices
 from eidformat.wfl.kernels.predictor import SPECTRAL, predict
 from eidformat.wfl.kernels.residuals import IN_FREQUENCY, code_residuals
 
+# Frozen
 MAX_BLOCK = 8192
-_BLOCK = 4096
 _MAX_STEP = 2.0**64
+
+# Tunable
+_BLOCK = 4096  # samples, about; longer trials are cut into equal blocks
+_KEPT_PEAK = 0.75  # steps; the frequencies above the last one that passes this are dropped
+_GUESSED_FROM = 8192  # coefficients, about, that give a first step
+_ZEROED = 0.55  # steps: about the half-width of the predictor's dead zone
+_GUESS_SPACING = 0.25  # octaves between the steps that a first guess compares
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Blocks:
 
     @property
     def pieces(self) -> int:
-        return -(-self.samples // self.length)
+        return ceil_div(self.samples, self.length)
 
     @property
     def count(self) -> int:
@@ -68,7 +75,7 @@ class Spectra:
         from scipy.fft import dct  # slow to import, and decoding does not need it
 
         samples, self.channels = len(values) // trials, values.shape[1]
-        shortest = -(-samples // -(-samples // _BLOCK))
+        shortest = ceil_div(samples, ceil_div(samples, _BLOCK))
         self.blocks = blocks = Blocks(trials, samples, next(n for n in count(shortest) if radices(n) is not None))
         cube = values.reshape(trials, samples, -1)
         if padding := blocks.pieces * blocks.length - samples:
@@ -78,8 +85,8 @@ class Spectra:
         self._peaks = np.maximum(self.spectra.max(axis=1), -self.spectra.min(axis=1))
 
     def quantise(self, step: float) -> Spectral:
-        step = float(shorten(step, 3))
-        kept = int(np.flatnonzero(self._peaks > 0.75 * step).max(initial=-1)) + 1
+        step = float(shorten(step))
+        kept = int(np.flatnonzero(self._peaks > _KEPT_PEAK * step).max(initial=-1)) + 1
         coefficients = np.divide(self.spectra[:kept][::-1], step, order="C").reshape(-1, self.channels)
         residuals = np.empty(coefficients.shape, np.int64)
         predict(SPECTRAL, False, coefficients, residuals)
@@ -94,13 +101,14 @@ class Spectra:
 
     def step_for(self, error: float) -> tuple[float, float]:
         """A first guess at the step that gives an RMS error, and the slope of their logarithms there."""
-        sizes = np.sort(np.abs(self.spectra.reshape(-1)[:: self.spectra.size // 8192 | 1]))
-        steps = error * 2 ** np.arange(1.5, 12, 0.25)
-        zeroed = np.searchsorted(sizes, 0.55 * steps)
+        sizes = np.sort(np.abs(self.spectra.reshape(-1)[:: self.spectra.size // _GUESSED_FROM | 1]))
+        steps = error * 2 ** np.arange(1.5, 12, _GUESS_SPACING)  # from just under √12, where nothing is zeroed
+        zeroed = np.searchsorted(sizes, _ZEROED * steps)
         squares = np.cumsum(np.append(0, sizes * sizes))[zeroed] + (len(sizes) - zeroed) * steps * steps / 12
         logs = 0.5 * np.log(squares / len(sizes) / error**2 + 1e-30)
         at = min(max(int(np.searchsorted(logs, 0)), 1), len(logs) - 1)
-        return float(np.exp(np.interp(0, logs, np.log(steps)))), float(logs[at] - logs[at - 1]) / np.log(2**0.25)
+        slope = float(logs[at] - logs[at - 1]) / np.log(2**_GUESS_SPACING)
+        return float(np.exp(np.interp(0, logs, np.log(steps)))), slope
 
 
 def read(cursor: Cursor, shape: tuple[int, int], trials: int) -> np.ndarray:

@@ -6,15 +6,26 @@ from functools import cache
 import numpy as np
 
 from eidformat.varint import pack_varint
-from eidformat.wfl.fields import Cursor, malformed, pack_bytes
+from eidformat.wfl.fields import Cursor, ceil_div, malformed, pack_bytes
 from eidformat.wfl.kernels import entropy
-from eidformat.wfl.kernels.burg import fill_taps, fit_reflections
+from eidformat.wfl.kernels.burg import REFLECTION_ONE, fill_taps, fit_reflections
 from eidformat.wfl.kernels.predictor import MAX_LAGS, MAX_TAPS, Predictor, predict
 from eidformat.wfl.kernels.residuals import IN_TIME, code_residuals
 from eidformat.wfl.kernels.simd import LANES
 
+# Frozen
 _SHORTEST_PERIOD = 16  # shorter trials are predicted as one continuous signal
+
+# Tunable
+_CENTRED_ROWS = 256  # about, that give each channel's mean
+_WORTH_CENTRING = 1 / 4  # of a channel's spread; a smaller mean is not worth its bytes
 _FITTED_ROWS = 2048
+_PIECE = 448  # samples in each piece that the filter is fitted to
+_SAMPLES_PER_TAP = 4  # of a piece, at least
+_SPIKE = 30  # times a piece's mean squared jump
+_FLAT = 1 / 64  # the mean squared jump of a piece that shows only rounding
+_CHANCE_BITS = 2  # that one more order seems to save on the pieces by chance
+_ORDER_BITS = 24  # that one more order is charged in the tile
 
 
 @dataclass(frozen=True)
@@ -35,9 +46,10 @@ class Temporal:
 
 def quantise(values: np.ndarray, trials: int, whole: bool, lags: tuple[int, int]) -> Temporal:
     """Quantise float64 rows × channels. With `whole`, integers come back exactly."""
-    sample = values[:: max(1, len(values) // 256) | 1]
+    sample = values[:: max(1, len(values) // _CENTRED_ROWS) | 1]
     means = sample.mean(axis=0)
-    centres = np.where(4 * np.abs(means) > np.abs(sample - means).mean(axis=0), np.rint(means), 0).astype(np.int64)
+    spreads = np.abs(sample - means).mean(axis=0)
+    centres = np.where(np.abs(means) / _WORTH_CENTRING > spreads, np.rint(means), 0).astype(np.int64)
     restored = values - centres
     reflections = _fit(restored, _period(len(values), trials), whole)
     residuals = np.empty(values.shape, np.int64)
@@ -51,7 +63,7 @@ def read(cursor: Cursor, shape: tuple[int, int], trials: int, whole: bool) -> np
     lags = cursor.integer("a number of lags", MAX_LAGS), cursor.integer("a number of lags", MAX_LAGS)
     centres, residuals, restored = np.zeros(shape[1], np.int64), np.empty(shape, np.int64), np.empty(shape)
     _code(entropy.decoder(cursor.sized()), True, reflections, centres, residuals)
-    if np.abs(reflections).max(initial=0) > 32767:
+    if np.abs(reflections).max(initial=0) >= REFLECTION_ONE:
         raise malformed("a filter is unstable")
     predict(_predictor(reflections, shape[0], trials, whole, lags), True, restored, residuals)
     restored += centres
@@ -84,23 +96,26 @@ def _rounding_noise() -> np.ndarray:
 def _fit(values: np.ndarray, period: int, whole: bool) -> np.ndarray:
     """Fit the filter to pieces from all over the tile, each scaled to count equally, and keep the orders that pay."""
     rows, channels = values.shape
-    length = min(period, 448)
-    if length < 4:
+    length = min(period, _PIECE)
+    if length < _SAMPLES_PER_TAP:
         return np.zeros(0, np.int64)
-    count = min(_FITTED_ROWS // length, -(-values.size // (length * LANES))) * LANES
+    count = min(_FITTED_ROWS // length, ceil_div(values.size, length * LANES)) * LANES
     spread = np.arange(count) * rows // count
     starts = spread - spread % period + spread % period * (period - length) // period
-    pieces = values[starts[:, None] + np.arange(length), (np.arange(count) * 5 * channels // 37 % channels)[:, None]]
+    scattered = np.arange(count) * 5 * channels // 37 % channels  # strides of 5/37 visit 37 places before repeating
+    pieces = values[starts[:, None] + np.arange(length), scattered[:, None]]
     if not whole:  # the filter will see quantised values
         pieces = pieces + _rounding_noise()[: pieces.size].reshape(pieces.shape)
     jumps = pieces[:, 2:] - 2 * pieces[:, 1:-1] + pieces[:, :-2]
     jumps *= jumps
     energies = jumps.sum(axis=1)
     # One step, or one flat piece far from zero, would outweigh all the rest.
-    usual = (jumps.max(axis=1) < energies * 30 / length) & (energies > length / 64)
-    pieces *= ((usual | (4 * np.count_nonzero(usual) < count)) / np.sqrt(energies / length + 1))[:, None]
+    usual = (jumps.max(axis=1) < energies * _SPIKE / length) & (energies > _FLAT * length)
+    too_few_usual = 4 * np.count_nonzero(usual) < count
+    pieces *= ((usual | too_few_usual) / np.sqrt(energies / length + 1))[:, None]
     forward = np.ascontiguousarray(pieces.reshape(-1, LANES, length).swapaxes(1, 2))
-    reflections = np.zeros(min(MAX_TAPS, length // 4), np.int64)
+    reflections = np.zeros(min(MAX_TAPS, length // _SAMPLES_PER_TAP), np.int64)
     fit_reflections(forward, forward.copy(), reflections)
-    saved = -0.5 * np.log2(1 - (reflections / 32768) ** 2) - 2 / pieces.size - 24 / values.size
+    gained = -0.5 * np.log2(1 - (reflections / REFLECTION_ONE) ** 2)  # bits a sample, by each order
+    saved = gained - _CHANCE_BITS / pieces.size - _ORDER_BITS / values.size
     return reflections[: np.argmax(np.cumsum([0, *saved]))]

@@ -8,12 +8,15 @@ from eidformat.errors import FormatError
 from eidformat.wfl.fields import Cursor
 from eidformat.wfl.tiles.roles import Tile, encode_groups, read_groups, store_groups
 
+# Tunable
+_DEFLATE_MARGIN = 64  # bytes: deflating is tried where coding saves no more than a quarter of a tile plus this
+
 
 def encode_tile(tile: Tile, opaque: bool) -> bytes:
     """`opaque` values are no signal, and are only deflated."""
     with np.errstate(all="ignore"):
         coded = store_groups(tile.values) if opaque else encode_groups(tile)
-    if not opaque and len(coded[0]) >= tile.values.nbytes * 3 // 4 - 64:
+    if not opaque and len(coded[0]) >= tile.values.nbytes * 3 // 4 - _DEFLATE_MARGIN:
         coded = min(coded, store_groups(tile.values), key=lambda each: len(each[0]))
     return coded[0] + checksum(coded[1])
 
