@@ -7,19 +7,22 @@ import numpy as np
 
 from eegcodec.data.folds import above_chance, block_warning
 from eegcodec.model.loaded import Model
+from eegcodec.training.sampling import evenly_spaced
 from eidbench import ours
 from eidbench.references import classical_decoders
-from eidbench.study import Row, Study
+from eidbench.study import SCALE_TRIALS, Row, Study
 from eidbench.turns import trial_folds
 
 FAMILY = "control"
 SHUFFLED = "trained on shuffled labels"
 
+_LEAK_ERRORS = 3.3  # standard errors above chance, which a sound control passes once in 2,000 times
+
 
 def noise_row(study: Study, models: Sequence[Model]) -> Row:
     """White noise at the data's scale in place of every trial. The models are made to guess."""
     data, rng = study.dataset.trials.data, np.random.default_rng(study.settings.options.seed)
-    deviation = np.median(data[:: -(-len(data) // 64)].std(axis=2, keepdims=True), axis=0).astype(np.float32)
+    deviation = np.median(evenly_spaced(data, SCALE_TRIALS).std(axis=2, keepdims=True), axis=0).astype(np.float32)
     noise = np.zeros(data.shape, np.float32)
     for row in study.tested:
         noise[row] = deviation * rng.standard_normal(data.shape[1:], np.float32)
@@ -41,7 +44,7 @@ def leak_warnings(study: Study, controls: Sequence[Row]) -> list[str]:
     if blocked := block_warning(study.dataset.labels):
         warnings.append(blocked + _drift_accuracy(study))
     for row in controls:
-        if row.ranked is not None and above_chance(study.truth, study.accuracy(row.ranked), study.chance, 3.3):
+        if row.ranked is not None and above_chance(study.truth, study.accuracy(row.ranked), study.chance, _LEAK_ERRORS):
             warnings.append(f"Leak: the control “{row.name}” is above chance, so no score here can be trusted.")
     return warnings
 

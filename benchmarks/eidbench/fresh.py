@@ -12,7 +12,9 @@ DEMO_SEED, DEMO_TRIALS = 0, 2000
 
 
 def fresh_dataset(folder: Path, seed: int, test_trials: int, train: bool) -> Dataset:
-    parts = [("test", test_trials, DEMO_SEED + 1 + seed), *[("train", DEMO_TRIALS, DEMO_SEED)] * train]
+    parts = [("test", test_trials, DEMO_SEED + 1 + seed)]
+    if train:
+        parts.append(("train", DEMO_TRIALS, DEMO_SEED))
     datasets = []
     for split, trials, part_seed in parts:
         simulate(folder / split, trials, part_seed)

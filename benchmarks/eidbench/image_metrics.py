@@ -2,7 +2,6 @@
 
 import socket
 import sys
-import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -15,6 +14,7 @@ import numpy as np
 from eegcodec.readers.pickles import load_torch
 from eegcodec.support.extras import require_extra
 from eegcodec.support.files import PathLike
+from eegcodec.support.notes import quiet_libraries
 from eegcodec.support.pretrained import cause_of
 
 _BATCH = 16
@@ -56,7 +56,7 @@ class ImageMetrics:
                 yield torch.tensor(stack[start : start + _BATCH], device=self._device).permute(0, 3, 1, 2)
 
         scores = {}
-        with torch.no_grad(), warnings.catch_warnings(action="ignore"):  # one split has no spread
+        with torch.no_grad(), quiet_libraries():  # one split has no spread
             for name, network in self._networks.items():
                 if name == "is":
                     network.reset()
@@ -76,7 +76,7 @@ def _careful_loading() -> Iterator[None]:
     timeout = socket.getdefaulttimeout()
     socket.setdefaulttimeout(_TIMEOUT)
     try:
-        with patch("torch.load", _load_weights), redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
+        with patch("torch.load", _load_weights), redirect_stdout(sys.stderr), quiet_libraries():
             yield
     finally:
         socket.setdefaulttimeout(timeout)

@@ -37,7 +37,8 @@ SessionID = {session}
 [log]
 level = -2
 """
-_BITRATE, _LOSS = 300, 0.1
+_BITRATE = 300  # bits a second
+_LOSS = 0.1  # of the packets
 _CHUNK = 12  # samples, as a Muse sends them
 _TIMED = 200  # trials
 

@@ -7,13 +7,13 @@ A NETWORK is NAME:EPOCHS[:WIDTH[:LEARNING_RATE]], such as eegnet:100 or paper:30
 import sys
 import tempfile
 import time
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from eegcodec.data.dataset import Dataset
 from eegcodec.readers import read_dataset
+from eegcodec.support.notes import held_notes, quiet_libraries
 from eidbench import ours
 from eidbench.fresh import DEMO_TRIALS, fresh_dataset
 from eidbench.metrics import label_scores
@@ -46,8 +46,7 @@ def compare(dataset: Dataset, networks: list[str]) -> None:
 
 
 def main(data: str, *networks: str) -> None:
-    warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, held_notes(), quiet_libraries():
         dataset = fresh_dataset(Path(folder), 0, DEMO_TRIALS, train=True) if data == "simulator" else read_dataset(data)
         compare(dataset, list(networks))
 

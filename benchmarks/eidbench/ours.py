@@ -42,7 +42,7 @@ def train_turns(study: Study, variants: Sequence[Options], title: str, shuffle: 
         if shuffle:
             labels = tuple(np.random.default_rng([variants[0].seed, number]).permutation(dataset.labels).tolist())
             dataset = replace(dataset, labels=labels, captions=None, images=None)
-        models.append(list(train_models(dataset, variants)))
+        models.append(list(train_models(dataset, variants, warn=False)))
     return [list(by_turn) for by_turn in zip(*models, strict=True)]
 
 

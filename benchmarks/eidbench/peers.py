@@ -53,7 +53,8 @@ def installed(peer: str) -> bool:
 
 def settings(peer: str, ndim: int) -> list[Setting]:
     """Every algorithm and layout worth trying on arrays with `ndim` axes, the default first."""
-    lossy_layouts = ["given"] + ["transposed", "flat"] * (ndim > 1) + ["rows"] * (ndim > 2)
+    least_axes = {"given": 1, "transposed": 2, "flat": 2, "rows": 3}
+    lossy_layouts = [layout for layout, axes in least_axes.items() if ndim >= axes]
     layouts = ["rows"] if peer in LOSSLESS else lossy_layouts
     return [Setting(peer, algorithm, layout) for algorithm in _ALGORITHMS[peer] for layout in layouts]
 

@@ -1,13 +1,13 @@
 """Training from recordings against training from trials cut beforehand: `python -m eidbench.precut --help`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import click
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
 import eegcodec
+from eegcodec.data.dataset import Trials
 from eegcodec.readers import read_dataset
 from eegcodec.readers.cutting import open_playback
 
@@ -20,7 +20,7 @@ from eegcodec.readers.cutting import open_playback
 def main(recordings: tuple[str, ...], events: str, cut: str, seed: int) -> None:
     """Balanced accuracy with each recording held out in turn, beside that of trials that were cut beforehand."""
 
-    def score(model: Any, source: Any, truth: Sequence[str]) -> float:
+    def score(model: eegcodec.Model, source: str | Trials, truth: Sequence[str]) -> float:
         results = eegcodec.decode(eegcodec.encode(source, model), model=model)
         return balanced_accuracy_score(truth, [result.label or "" for result in results])
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from eegcodec.data.folds import fold_numbers
 from eegcodec.support.extras import has_extra
+from eegcodec.training.sampling import evenly_spaced
 from eidbench.classical import DECODERS
 from eidbench.deep import DEFAULT_EPOCHS, NETWORKS, fit_network
-from eidbench.study import Classifier, Row, Study, rank
+from eidbench.study import SCALE_TRIALS, Classifier, Row, Study, rank
 from eidbench.turns import Turn
 
 FAMILY = "uncompressed"
@@ -28,7 +29,7 @@ class Decoder:
 def classical_decoders(study: Study) -> list[Decoder]:
     trials = study.dataset.trials
     shape = (trials.data.shape[1], trials.data.shape[2])
-    scale = float(trials.data[:: -(-len(trials) // 64)].std(dtype=np.float64)) or 1.0
+    scale = float(evenly_spaced(trials.data, SCALE_TRIALS).std(dtype=np.float64)) or 1.0
 
     def fit_turn(name: str, data: np.ndarray, turn: Turn) -> Classifier:
         classes = study.classes[turn.train]

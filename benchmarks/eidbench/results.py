@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.metrics import confusion_matrix
 
 from eidbench.metrics import NO_ANSWER, label_scores
+from eidbench.peer_curves import bits_to_reach
 from eidbench.published import RATE_ACCURACY
-from eidbench.rivals import bits_to_reach
 from eidbench.semantic import OURS, Outcome
 from eidbench.settings import CODECS
 from eidbench.study import Row, Study

@@ -1,7 +1,6 @@
-"""What `eidcodec bench` does: choose the comparison that the data calls for, run it, and write it up."""
+"""Runs a comparison on labelled trials or on a waveform, and writes it up."""
 
 import tempfile
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +12,7 @@ from tqdm import tqdm
 from eegcodec.model.store import DEMO, load_model
 from eegcodec.readers import is_recording, read_dataset
 from eegcodec.support.files import atomic_path
+from eegcodec.support.notes import held_notes, quiet_libraries
 from eidbench import figures
 from eidbench.fresh import fresh_dataset
 from eidbench.report import draw_examples, write_report
@@ -36,6 +36,8 @@ def bench_trials(
             model.announce()
             settings = replace(settings, model=model)
             if model.manifest.preprocessing and any(map(is_recording, data)):
+                if reading.get("preprocessing"):
+                    raise InputError(f"Model {model.id} has its own filter, window and channels; give no others.")
                 reading["preprocessing"] = model.manifest.preprocessing
         if data:
             dataset = read_dataset(list(data), **reading)
@@ -43,8 +45,8 @@ def bench_trials(
             step("Simulating")
             count = trials or (_QUICK_FRESH_TRIALS if settings.quick else _FRESH_TRIALS)
             dataset = fresh_dataset(Path(scratch), settings.options.seed, count, train=not settings.quick)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # notes on each file, and solvers' remarks on signals compressed to nothing
+        # These hide the notes on each file, and solvers' remarks on signals compressed to nothing.
+        with held_notes(), quiet_libraries():
             outcome = compare(dataset, settings, step, brief=not data)
         results = summarise(outcome, ", ".join(Path(path).resolve().name for path in data) or "simulator")
         plots = {

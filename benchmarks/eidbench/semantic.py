@@ -1,7 +1,7 @@
 """Runs the whole comparison on a dataset."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,17 +11,17 @@ from eegcodec.data.dataset import Dataset
 from eegcodec.model.loaded import Model
 from eegcodec.model.store import load_model
 from eegcodec.support.extras import has_extra, require_extra
-from eidbench import controls, ours, references, rivals, speed
+from eidbench import controls, ours, peer_curves, references, speed
 from eidbench.deep import NETWORKS
 from eidbench.settings import CODECS, Settings
 from eidbench.study import Classifier, Row, Study
 from eidbench.turns import make_turns
 from eidbench.upper_layers import upper_scores
-from eidformat.errors import InputError
 
 OURS = "eidcodec"
 
 _TIMING_REPEATS = 7
+_QUICK_TIMING_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,6 @@ def compare(dataset: Dataset, settings: Settings, step: Callable[[str], object],
     given = None if settings.model is None else load_model(settings.model)
     if given is None:
         require_extra("train", "A benchmark without --model")
-    elif settings.split_by == "trial" or settings.seeds > 1:
-        raise InputError("--split-by and --seeds apply to the models that bench trains; leave out --model.")
     turns, warnings = make_turns(dataset, settings, given)
     study = Study(dataset, turns, settings, step)
     obstacle = _training_obstacle(study)
@@ -54,11 +52,11 @@ def compare(dataset: Dataset, settings: Settings, step: Callable[[str], object],
         coded = [ours.code(study, by_budget[bits], "label")] if bits in by_budget else None
         name = f"--bits {bits:g}"
         rows.append(ours.label_row(study, OURS, name, coded) if coded else Row(OURS, name, None, note=obstacle or ""))
-    reference_rows, bench = _references(study, by_seed, brief or settings.quick, refit=not brief)
+    reference_rows, decoders = _references(study, by_seed, brief or settings.quick, refit=not brief)
     rows += reference_rows + baseline_rows(study, obstacle)
     for peer in (peer for peer in CODECS if peer in settings.baselines):
         for each in (True, False):
-            rows += rivals.sweep(study, peer, each, bench)
+            rows += peer_curves.sweep(study, peer, each, decoders)
 
     step("Controls")
     shuffled = (
@@ -68,7 +66,7 @@ def compare(dataset: Dataset, settings: Settings, step: Callable[[str], object],
     warnings += controls.leak_warnings(study, control_rows)
 
     step("Captions, pictures and timing")
-    trials, repeat = dataset.trials.select(turns[0].test), 3 if settings.quick else _TIMING_REPEATS
+    trials, repeat = dataset.trials.select(turns[0].test), _QUICK_TIMING_REPEATS if settings.quick else _TIMING_REPEATS
     sections = upper_scores(study, models, repeats) | {
         "models": [model.id for model in models],
         "layer_bits": {name: float(np.mean([coded.bits[name] for coded in repeats])) for name in repeats[0].bits},
@@ -96,13 +94,15 @@ def _models(
     return [[given]] if given else trained[: len(seeds)], dict(zip(budgets, trained[len(seeds) :], strict=True))
 
 
-def _references(study: Study, by_seed: list[list[Model]], brief: bool, refit: bool) -> tuple[list[Row], rivals.Bench]:
+def _references(
+    study: Study, by_seed: list[list[Model]], brief: bool, refit: bool
+) -> tuple[list[Row], peer_curves.Decoders]:
     """Rows for the uncompressed signal, and the decoders that the peers' output will get."""
     data, bits = study.dataset.trials.data, references.raw_bits(study)
     strict = [[ours.unquantised(study, model, guess=False) for model in models] for models in by_seed]
     ranked = np.concatenate([study.classify(classifiers, data) for classifiers in strict])
     rows = [Row(references.FAMILY, "our model, unquantised", ranked, bits)]
-    clean: dict[str, Any] = {"our model": [ours.unquantised(study, model) for model in by_seed[0]]}
+    clean: dict[str, Sequence[Classifier]] = {"our model": [ours.unquantised(study, model) for model in by_seed[0]]}
     fitted: list[tuple[float, references.Decoder, list[Classifier]]] = []
     for decoder in references.classical_decoders(study):
         study.step(f"Fitting {decoder.name}")
@@ -121,7 +121,7 @@ def _references(study: Study, by_seed: list[list[Model]], brief: bool, refit: bo
     best = max((row.ranked for row in rows if row.ranked is not None), key=study.accuracy)
     index = np.where(np.arange(best.shape[2]) == 0, best, -1)
     rows.append(Row("index", "classify, then send the index", index, math.log2(1 / study.chance), "no header"))
-    return rows, rivals.Bench(clean, refitted if refit else [], study.accuracy(best), brief)
+    return rows, peer_curves.Decoders(clean, refitted if refit else [], study.accuracy(best), brief)
 
 
 def baseline_rows(study: Study, obstacle: str | None) -> list[Row]:

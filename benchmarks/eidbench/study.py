@@ -13,6 +13,8 @@ from eidbench.metrics import NO_ANSWER, TOP
 from eidbench.settings import Settings
 from eidbench.turns import Turn
 
+SCALE_TRIALS = 64  # enough to tell the scale of the data
+
 Classifier = Callable[[np.ndarray], np.ndarray]  # from trials to their TOP class numbers, best first
 
 

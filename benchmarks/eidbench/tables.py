@@ -21,7 +21,8 @@ class Table:
 
 def headline(results: dict[str, Any]) -> list[str]:
     data, best = results["data"], results["advantage"]
-    averaged = f", each the mean of {data['repetitions_averaged']} repetitions" * (data["repetitions_averaged"] > 1)
+    repetitions = data["repetitions_averaged"]
+    averaged = f", each the mean of {repetitions} repetitions" if repetitions > 1 else ""
     lines = [
         f"{data['source']}: {data['eeg']} EEG, {data['trials']:,} held-out trials of {data['shape'][0]} × "
         f"{data['shape'][1]}{averaged}, chance {data['chance']:.1%}."

@@ -42,7 +42,8 @@ def make_turns(dataset: Dataset, settings: Settings, model: Model | None) -> tup
         for turn, mask in zip(turns, seen, strict=True)
         if not mask.all()
     ]
-    return turns, [f"Leak: {refused:,} of {offered:,} test trials were refused, because {source}."] * bool(refused)
+    leak = f"Leak: {refused:,} of {offered:,} test trials were refused, because {source}."
+    return turns, [leak] if refused else []
 
 
 def trial_folds(count: int, seed: int) -> list[Turn]:

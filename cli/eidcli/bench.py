@@ -1,20 +1,14 @@
 """`eidcodec bench`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from eegcodec.readers import is_recording, read_dataset
-from eegcodec.support.files import check_free
-from eegcodec.support.notes import held_notes
-from eegcodec.training.options import PROFILES, Options
-from eidbench.settings import BASELINES, Settings
+from eegcodec.training.options import PROFILES
+from eidbench.request import Request
+from eidbench.settings import BASELINES
 from eidcli.preprocessing_options import preprocessing_options
 from eidcli.shared import force_option, model_option, selection_options, tell
-
-_TRAINING = ("profile", "seed", "text_model", "device")
-_READING = ("events", "preprocessing", "subject", "split")
 
 
 @click.command()
@@ -40,51 +34,12 @@ _READING = ("events", "preprocessing", "subject", "split")
 @preprocessing_options
 @selection_options
 @force_option
-def bench(data: tuple[str, ...], output: str | None, force: bool, paper_tables: bool, **options: Any) -> None:
+def bench(output: str | None, force: bool, **options: Any) -> None:
     """Compare eidcodec with other codecs and decoders, with controls.
 
     Labelled data gives rate against accuracy: each run is held out in turn, or --model is tested on trials that it has
     not seen. A recording without --events gives rate against distortion for the waveform.
     """
-    training = {name: value for name in _TRAINING if (value := options.pop(name)) is not None}
-    reading = {name: options.pop(name) for name in _READING}
-    drawing = {name: options.pop(name) for name in ("generator", "steps")}
-    trials = options.pop("trials")
-    if paper_tables and (not data or options["model"]):
-        raise click.UsageError("--paper-tables needs --data, and trains its own models.")
-    if (any(drawing.values()) and not paper_tables) or (trials and data):
-        raise click.UsageError(
-            "--generator and --steps apply only with --paper-tables, and --trials only without --data."
-        )
-    if training.setdefault("profile", "paper" if paper_tables else "compact") == "paper":
-        training |= {name: options[name] for name in ("epochs", "width", "learning_rate")}
-
-    if paper_tables:
-        from eidbench.paper_tables import run_tables
-
-        with held_notes() as notes:
-            dataset, folder = read_dataset(list(data), **reading), Path(output or "paper-tables")
-        chosen = Options(progress=True, **training)
-        click.echo(
-            run_tables(
-                dataset, chosen, folder, baseline_epochs=options["epochs"], force=force, about_data=notes, **drawing
-            )
-        )
-        return
-
-    from eidbench.runner import bench_trials, bench_waveform
-
-    folder = Path(output) if output else _new_folder()
-    check_free(folder, force, *data)
-    settings = Settings(options=Options(**training), **options)
-    unlabelled = not (reading["events"] or reading["preprocessing"] or settings.model)
-    if len(data) == 1 and unlabelled and is_recording(data[0]):
-        click.echo(bench_waveform(data[0], settings, folder, force))
-    else:
-        click.echo(bench_trials(data, settings, folder, force, trials, **reading))
-    tell(f"Wrote {folder / 'report.html'} and {folder / 'results.json'}.")
-
-
-def _new_folder() -> Path:
-    names = (Path("eidcodec-bench" + f"-{number}" * (number > 1)) for number in range(1, 10_000))
-    return next(name for name in names if not name.exists())
+    text, written = Request(**options).run(output, force)
+    click.echo(text)
+    tell(f"Wrote {' and '.join(map(str, written))}.")

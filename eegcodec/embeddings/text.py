@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from eegcodec.embeddings.clip import clip_embedder, is_clip
+from eegcodec.support.errors import option
 from eegcodec.support.extras import require_extra
 from eegcodec.support.pretrained import cause_of
 from eidformat.errors import ModelError
@@ -16,7 +17,8 @@ DEFAULT_TEXT_MODEL = "all-MiniLM-L6-v2"
 Embedder = Callable[[list[str]], np.ndarray]
 
 _DEFAULT_AS_ONNX = "Xenova/all-MiniLM-L6-v2"  # the same weights, in a form that needs no torch
-_BATCH, _MAX_TOKENS = 128, 256
+_BATCH = 128
+_MAX_TOKENS = 256  # where sentence-transformers cuts a text for this model
 
 
 def embed(texts: Sequence[str], text_model: str = DEFAULT_TEXT_MODEL, device: str = "cpu") -> np.ndarray:
@@ -49,7 +51,7 @@ def _load(text_model: str, device: str) -> Embedder:
     except Exception as error:  # the hub, its HTTP client and the loaders share no narrower base
         raise ModelError(
             f"Cannot load the text model {text_model}: {cause_of(error)}\n"
-            "Check the name and the network, or pass a folder that holds it, or another model, with --text-model."
+            f"Check the name and the network, or pass a folder that holds it, or another, with {option('text_model')}."
         ) from None
 
 

@@ -34,7 +34,9 @@ class Earlier:
 
     def feeding(self, front: bytes) -> bytes:
         """Join the earlier model's graphs to a front end that takes their embedding as `earlier`."""
-        stages = ["front"] * ("front.onnx" in self.model.manifest.members) + ["ocl/encoder", "ocl/decoder"]
+        stages = ["ocl/encoder", "ocl/decoder"]
+        if "front.onnx" in self.model.manifest.members:
+            stages.insert(0, "front")
         joined = onnx.load_from_string(front)
         nodes, feed = [], "trials"
         for number, stage in enumerate(stages):

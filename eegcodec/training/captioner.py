@@ -24,14 +24,17 @@ from eidformat.errors import InputError
 
 _VOCABULARY = 8192
 _BATCH = 64
-_SMALL, _LARGE = (96, 2), (256, 4)  # width and depth
+_SMALL = (96, 2)  # width and depth
+_LARGE = (256, 4)
 _LEARNING_RATE = 3e-3  # for the small transformer
-_LEAST_STEPS, _STEPS_PER_TEXT, _MOST_STEPS = 150, 0.4, 50_000
+_STEPS_PER_TEXT = 0.4
+_LEAST_STEPS, _MOST_STEPS = 150, 50_000
 _LARGE_CORPUS = 10_000  # texts, from which the larger transformer is used
 _COMPONENTS = 256
 _RIDGE = 0.05  # of the mean variance; directions with less than this are not raised to full strength
-_BLURRED_SHARE, _BLURRED_WITH = 0.3, 7
-_NOISE = 0.3
+_BLURRED_SHARE = 0.3  # of the examples, which are means of several captions
+_BLURRED_WITH = 7  # further captions in each such mean
+_NOISE = 0.3  # added to the whitened prefix
 _IGNORED = -100  # by cross_entropy
 
 

@@ -1,12 +1,12 @@
 """From a torch module to the ONNX bytes that a model file holds."""
 
 import logging
-import warnings
 from collections.abc import Mapping
-from typing import Any
 
 import onnx
 import torch
+
+from eegcodec.support.notes import quiet_libraries
 
 _OPSET = 20
 
@@ -21,8 +21,7 @@ def export(module: torch.nn.Module, inputs: Mapping[str, tuple[int | None, ...]]
     shapes = torch.export.ShapesCollection()
     for example, shape in zip(examples, inputs.values(), strict=True):
         shapes[example] = {axis: torch.export.Dim.DYNAMIC for axis, size in enumerate((None, *shape)) if size is None}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # torch's notes on its own internals
+    with quiet_libraries():  # torch's notes on its own internals
         program = torch.onnx.export(
             module.cpu().eval(),
             examples,
@@ -36,8 +35,7 @@ def export(module: torch.nn.Module, inputs: Mapping[str, tuple[int | None, ...]]
     model = program.model_proto
     graph = model.graph
     # The exporter's metadata holds stack traces, with the paths of this machine.
-    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
-    for part in parts:
+    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
     graph.ClearField("value_info")
     onnx.helper.strip_doc_string(model)

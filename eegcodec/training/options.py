@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from eegcodec.embeddings.clip import CLIP, CLIP_FOR_CAPTIONS, is_clip
 from eegcodec.embeddings.text import DEFAULT_TEXT_MODEL
 from eegcodec.model.loaded import Model
+from eegcodec.support.errors import UsageError, option
 from eegcodec.support.files import PathLike
-from eidformat.errors import InputError
 
 PROFILES = ("compact", "paper")
 TOP_LEVELS = ("label", "caption")
 CAPTIONERS = ("retrieval", "generative")
 DEFAULT_BITS = (18.0, 48.0, 96.0)
-PAPER_EPOCHS, PAPER_LEARNING_RATE = 150, 1e-4
+PAPER_EPOCHS = 150
+PAPER_LEARNING_RATE = 1e-4
 
 _PHOTO_PROMPT = "a photo of a {}"
 
@@ -41,37 +42,38 @@ class Options:
     def __post_init__(self) -> None:
         object.__setattr__(self, "bits", (self.bits,) if isinstance(self.bits, int | float) else tuple(self.bits))
         if self.profile not in PROFILES:
-            raise InputError(f"The profiles are {' and '.join(PROFILES)}; got {self.profile!r}.")
+            raise UsageError(f"The profiles are {' and '.join(PROFILES)}; got {self.profile!r}.")
         if self.level not in (None, *TOP_LEVELS):
-            raise InputError(f"Training can stop at the level {' or '.join(TOP_LEVELS)}; got {self.level!r}.")
+            raise UsageError(f"Training can stop at the level {' or '.join(TOP_LEVELS)}; got {self.level!r}.")
         if self.captioner not in (None, *CAPTIONERS):
-            raise InputError(f"The captioners are {' and '.join(CAPTIONERS)}; got {self.captioner!r}.")
+            raise UsageError(f"The captioners are {' and '.join(CAPTIONERS)}; got {self.captioner!r}.")
         if len(self.bits) > 3 or not all(bits and 0.5 <= bits <= 1024 for bits in self.bits):
-            raise InputError(f"Give up to three bit budgets (OCL, ICL, SCL) between 0.5 and 1,024; got {self.bits}.")
+            raise UsageError(f"Give up to three bit budgets (OCL, ICL, SCL) between 0.5 and 1,024; got {self.bits}.")
         if not 0 <= self.seed < 1 << 32:
-            raise InputError(f"The seed must be between 0 and 2³² − 1; got {self.seed}.")
+            raise UsageError(f"The seed must be between 0 and 2³² − 1; got {self.seed}.")
         if self.epochs is not None and not (isinstance(self.epochs, int) and self.epochs >= 1):
-            raise InputError(f"The number of epochs must be a whole number of at least 1; got {self.epochs}.")
+            raise UsageError(f"The number of epochs must be a whole number of at least 1; got {self.epochs}.")
         for name, value in (("width", self.width), ("learning rate", self.learning_rate)):
             if value is not None and not 0 < value <= 1:
-                raise InputError(f"The {name} must be above 0 and at most 1; got {value}.")
+                raise UsageError(f"The {name} must be above 0 and at most 1; got {value}.")
         self._check_they_apply()
 
     def _check_they_apply(self) -> None:
         only = {
-            "--bits": ("compact", bool(self.bits)),
-            "--from": ("compact", self.base is not None),
-            "--epochs": ("paper", self.epochs is not None),
-            "--width": ("paper", self.width is not None),
-            "--learning-rate": ("paper", self.learning_rate is not None),
-            "--no-conditioning": ("paper", not self.conditioning),
-            "--checkpoint": ("paper", self.checkpoint is not None),
+            option("bits"): ("compact", bool(self.bits)),
+            option("base"): ("compact", self.base is not None),
+            option("epochs"): ("paper", self.epochs is not None),
+            option("width"): ("paper", self.width is not None),
+            option("learning_rate"): ("paper", self.learning_rate is not None),
+            option("conditioning", False): ("paper", not self.conditioning),
+            option("checkpoint"): ("paper", self.checkpoint is not None),
         }
-        for flag, (profile, given) in only.items():
+        for name, (profile, given) in only.items():
             if given and profile != self.profile:
-                raise InputError(f"{flag} applies only to --profile {profile}, and the profile is {self.profile}.")
+                needed = option("profile", profile)
+                raise UsageError(f"{name} applies only to {needed}, and the profile is {self.profile}.")
         if self.caption_corpus is not None and not self.generative:
-            raise InputError("--caption-corpus applies only to --captioner generative.")
+            raise UsageError(f"{option('caption_corpus')} applies only to {option('captioner', 'generative')}.")
 
     @property
     def budgets(self) -> tuple[float, ...]:

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from eegcodec.training.export import export
+from eegcodec.training.sampling import evenly_spaced
 from eidformat.latents import Flag
 
 _PROBES = 16
@@ -28,7 +29,7 @@ _STATISTICS = (
 
 def screen_graph(trials: np.ndarray) -> bytes:
     """The member `screen.onnx`, from trials × channels × samples."""
-    sample = torch.tensor(np.asarray(trials[:: -(-len(trials) // _FIT_TRIALS)], np.float32))
+    sample = torch.tensor(np.asarray(evenly_spaced(trials, _FIT_TRIALS), np.float32))
     deviation = sample.std(dim=2).median(dim=0).values
     live = torch.nonzero(deviation > 1e-6 * deviation.max()).flatten()
     probes = live[torch.linspace(0, len(live) - 1, min(len(live), _PROBES)).round().long()]

@@ -14,6 +14,7 @@ from eegcodec.embeddings.text import public_name
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.captions import GENERATIVE
 from eegcodec.support.devices import choose_device
+from eegcodec.support.errors import option
 from eegcodec.support.extras import require_extra
 from eegcodec.support.notes import note
 from eegcodec.training.adapting import as_input_of
@@ -32,8 +33,11 @@ MIN_SAMPLES = 8
 MAX_SAMPLES = 8192
 
 
-def train_models(dataset: Dataset, variants: Sequence[Options]) -> Iterator[Model]:
-    """Yield a model for each of `variants`, which share a profile, text models and base, and what work they can."""
+def train_models(dataset: Dataset, variants: Sequence[Options], *, warn: bool = True) -> Iterator[Model]:
+    """Yield a model for each of `variants`, which share a profile, text models and base, and what work they can.
+
+    Each manifest records the doubts about its model. They are notes too, unless a caller that tests it unsets `warn`.
+    """
     options = variants[0]
     if len({(variant.profile, variant.label_space, variant.caption_space, variant.base) for variant in variants}) > 1:
         raise InputError("Models that are trained together must have the same profile, text models and base.")
@@ -54,7 +58,9 @@ def train_models(dataset: Dataset, variants: Sequence[Options]) -> Iterator[Mode
         Texts.of(dataset.captions, options.caption_space) if dataset.captions else None,
         Pictures.of(dataset),
     )
-    seen = [fingerprints(trials.data), *([options.base.fingerprints] if options.base else [])]
+    seen = [fingerprints(trials.data)]
+    if options.base:
+        seen.append(options.base.fingerprints)
     shared: Members = {
         "screen.onnx": screen_graph(trials.data),
         "fingerprints": np.unique(np.concatenate(seen)),
@@ -91,7 +97,10 @@ def train_models(dataset: Dataset, variants: Sequence[Options]) -> Iterator[Mode
         truth = targets.labels.rows[fitted.validation if selected else folds >= 0]
         scores = held_out_scores(Model.build(manifest, members), fitted.held_out, truth, fitted.candidates)
         scores |= fitted.details | {"folds": 1 if selected else int(folds.max() + 1), "selected_on_these": selected}
-        scores["warnings"] = _warnings(dataset, scores)
+        scores["warnings"] = _warnings(dataset, scores, "--subject")  # a model's bytes do not depend on its caller
+        if warn:
+            for message in _warnings(dataset, scores, option("subject")):
+                note(message)
         yield Model.build(replace(manifest, scores=scores), members)
 
 
@@ -107,7 +116,7 @@ def _corpus(dataset: Dataset, options: Options) -> list[str]:
         if options.captioner or options.caption_corpus is not None or options.caption_text_model:
             raise InputError(f"{dataset.trials.name} has no captions, so the options for captions do not apply.")
         if not options.conditioning:
-            note(f"{dataset.trials.name} has no captions, so there is no ICL for --no-conditioning to change.")
+            note(f"{dataset.trials.name} has no captions, so {option('conditioning', False)} has no ICL to change.")
     return [] if options.caption_corpus is None else read_corpus(options.caption_corpus)
 
 
@@ -136,7 +145,7 @@ def _check(dataset: Dataset) -> None:
         raise InputError(f"{flat} of the {len(data)} trials in {name} are flat, so there is little to learn from.")
 
 
-def _warnings(dataset: Dataset, scores: dict[str, object]) -> list[str]:
+def _warnings(dataset: Dataset, scores: dict[str, object], subject: str) -> list[str]:
     warnings = [block_warning(dataset.labels)]
     if not scores["above_chance"]:
         few = len(dataset) < _FEW_TRIALS
@@ -148,5 +157,5 @@ def _warnings(dataset: Dataset, scores: dict[str, object]) -> list[str]:
             "optimistic. For a test, use `eidcodec bench` or trials from other runs."
         )
     if dataset.subjects and len(set(dataset.subjects)) > 1:
-        warnings.append("Several subjects were pooled. A decoder fits one person best: choose one with --subject.")
+        warnings.append(f"Several subjects were pooled. A decoder fits one person best: choose one with {subject}.")
     return [warning for warning in warnings if warning]

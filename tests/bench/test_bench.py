@@ -11,7 +11,7 @@ from eegcodec.data.fingerprints import among, fingerprints
 from eegcodec.readers.folder import read_folder, write_folder
 from eidbench import peers
 from eidbench.metrics import caption_scores, label_scores, picture_scores, retrieval_scores
-from eidbench.rivals import bits_to_reach
+from eidbench.peer_curves import bits_to_reach
 from toy import toy
 
 
@@ -82,6 +82,26 @@ def test_a_recording_gets_the_waveform_benchmark(run, real_data):
     _, printed = bench(run, "--data", real_data / "recordings/eegmat-s00/Subject00_2.edf", "--baseline", "sz3")
     assert "sz3" in printed.lower()
     assert Path("out/rate-distortion.svg").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--epochs 3", "--epochs applies only"),
+        ("--baseline eegnet --width 0.5", "--width applies only"),
+        ("--baseline grugate --learning-rate 0.01", "--learning-rate applies only"),
+        ("--steps 5", "--steps applies only with --paper-tables"),
+        ("--subject 4", "--subject applies only with --data"),
+        ("--seeds 2", "--seeds applies only"),
+        ("--data set --trials 50", "--trials applies only without --data"),
+        ("--data set --paper-tables --quick", "--quick does not apply"),
+        ("--data night.edf --seed 1", "--seed applies only to labelled trials"),
+    ],
+)
+def test_option_that_cannot_apply_is_refused_before_any_work(run, arguments, cause):
+    Path("set").mkdir()
+    Path("night.edf").touch()
+    assert cause in run("bench", *arguments.split(), code=2).stderr
 
 
 def test_balanced_accuracy_is_not_fooled_by_a_common_class_and_differences_are_paired():

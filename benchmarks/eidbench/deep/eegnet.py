@@ -1,13 +1,13 @@
 """EEGNet (Lawhern et al. 2018), from braindecode."""
 
-import warnings
-
 from torch import nn
+
+from eegcodec.support.notes import quiet_libraries
 
 
 def eegnet(channels: int, samples: int, classes: int, sfreq: float | None) -> nn.Module:
     """EEGNet-8,2, with up to eight spatial filters a band where there are many classes to tell apart."""
-    with warnings.catch_warnings(action="ignore"):  # about models that we do not use
+    with quiet_libraries():  # about models that we do not use
         from braindecode.models import EEGNet
 
     network: nn.Module = EEGNet(

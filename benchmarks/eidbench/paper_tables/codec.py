@@ -69,10 +69,12 @@ def train_codecs(subject: Subject, options: Options) -> list[Codec]:
     checkpoint = subject.folder / f"checkpoint-{key}"
     if options.profile == "paper":
         variants = [replace(options, checkpoint=checkpoint)]
-        variants += [replace(variants[0], conditioning=False)] * bool(subject.training.captions)
+        if subject.training.captions:
+            variants.append(replace(variants[0], conditioning=False))
     paths = [subject.folder / f"{name}-{key}.eidm" for name in ("model", "unconditioned")[: len(variants)]]
     if lacking := {path: variant for path, variant in zip(paths, variants, strict=True) if not path.exists()}:
-        for path, model in zip(lacking, train_models(subject.training, list(lacking.values())), strict=True):
+        models = train_models(subject.training, list(lacking.values()), warn=False)
+        for path, model in zip(lacking, models, strict=True):
             model.save(path)
         shutil.rmtree(checkpoint, ignore_errors=True)
     return [Codec(subject, eegcodec.load_model(path), variant) for path, variant in zip(paths, variants, strict=True)]

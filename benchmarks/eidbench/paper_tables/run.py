@@ -11,6 +11,7 @@ from eegcodec.data.dataset import Dataset
 from eegcodec.data.folds import block_warning
 from eegcodec.embeddings.text import embed, public_name
 from eegcodec.images.diffusion import DEFAULT_GENERATOR, Diffusion
+from eegcodec.support.errors import option
 from eegcodec.support.extras import require_extra
 from eegcodec.support.files import check_free, write_file
 from eegcodec.support.notes import note
@@ -53,7 +54,8 @@ def run_tables(
     """
     require_extra("baselines", "Making the paper's tables")
     if not options.conditioning:
-        raise InputError("The paper's tables train with and without conditioning, so leave out --no-conditioning.")
+        ablation = option("conditioning", False)
+        raise InputError(f"The paper's tables train with and without conditioning, so leave out {ablation}.")
     epochs, rows = baseline_epochs or DEFAULT_EPOCHS, subject_rows(dataset)
     diffusion = Diffusion(
         generator or DEFAULT_GENERATOR,
@@ -158,7 +160,8 @@ def _conditions(
 ) -> list[str]:
     channels, samples = dataset.trials.data.shape[1:]
     averaged = f"Each test trial is the average of {dataset.repetitions} repetitions."
-    scale = f", {options.epochs or PAPER_EPOCHS} epochs at width {options.width or 1:g}" * (options.profile == "paper")
+    schedule = f", {options.epochs or PAPER_EPOCHS} epochs at width {options.width or 1:g}"
+    scale = schedule if options.profile == "paper" else ""
     spaces = " and ".join(dict.fromkeys(map(public_name, (options.label_space, options.caption_space))))
     lines = [
         f"Measured on {'simulated' if dataset.simulated else 'real'} EEG of {channels} channels × {samples} samples, "

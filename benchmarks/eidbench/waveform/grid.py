@@ -48,11 +48,11 @@ def _ratios(values: np.ndarray, bound: float) -> list[float]:
     if not sz3 or not zfp:
         raise InputError("SZ3 or ZFP gave no result. The grid needs both: pip install pysz zfpy")
     at_max = _checked(values, Fidelity(bound))
-    at_rms = [_checked(values, Fidelity(rms_error=rival.rms_error or None)) for rival in sz3]
+    at_rms = [_checked(values, Fidelity(rms_error=peer.rms_error or None)) for peer in sz3]
     like_zfp = Fidelity(zfp[0].max_error or None), Fidelity(rms_error=zfp[0].rms_error or None)
     return [
         sz3[0].bytes / at_max.bytes,
-        min(rival.bytes / point.bytes for rival, point in zip(sz3, at_rms, strict=True)),
+        min(peer.bytes / point.bytes for peer, point in zip(sz3, at_rms, strict=True)),
         *(zfp[0].bytes / _checked(values, fidelity).bytes for fidelity in like_zfp),
         *(point.seconds / sz3[0].seconds for point in (at_max, at_rms[0])),
     ]

@@ -28,9 +28,10 @@ def table(result: dict[str, Any]) -> str:
         return aligned(lines, 2)
 
     shape, stored = result["shape"], result["lossless_shape"]
+    samples = f"the first {shape[1]:,}" if result["cut"] else f"{shape[1]:,}"
     return "\n\n".join(
         [
-            f"{result['recording']}: {shape[0]} EEG channels × {'the first ' * result['cut']}{shape[1]:,} samples at "
+            f"{result['recording']}: {shape[0]} EEG channels × {samples} samples at "
             f"{result['sfreq']:g} Hz, as float32; median deviation {result['deviation']:.3g} µV.",
             rows(result["lossy"], shape, {"bound": "bound µV", "max_error": "max µV", "rms_error": "RMS µV"}),
             f"Lossless, on {stored[0]} channels as stored ({result['lossless_type']}):",

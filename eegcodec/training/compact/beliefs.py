@@ -4,6 +4,8 @@ A few hundred trials would be learned by heart. The front end is calibrated, tho
 give implies the expected label, caption and thumbnail, and as many examples can be drawn as training needs.
 """
 
+import math
+
 import numpy as np
 from scipy.special import softmax
 
@@ -45,7 +47,7 @@ def expected(validated: Validated, features: np.ndarray, values: np.ndarray, use
     centres = (task.attributes[rows] @ validated.evidence[2]).astype(np.float32)
     base = np.log(share[rows]) - 0.5 * (centres**2).sum(axis=1)
     blocks = []
-    for block in np.array_split(features, -(-len(features) // _BLOCK)):
+    for block in np.array_split(features, math.ceil(len(features) / _BLOCK)):
         fit = np.log(block[:, : task.count] + 1e-12)[:, task.groups[rows]] + block[:, task.count :] @ centres.T
         blocks.append(softmax(fit + base, axis=1) @ values[rows])
     return np.concatenate(blocks)

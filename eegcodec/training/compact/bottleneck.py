@@ -76,8 +76,8 @@ class Decoder(nn.Module):
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """Examples for one layer. `distortion` compares a batch of decoder outputs with their rows of `wanted`."""
+class Examples:
+    """What one layer is trained on. `distortion` compares a batch of decoder outputs with their rows of `wanted`."""
 
     features: torch.Tensor
     below: list[torch.Tensor]
@@ -88,34 +88,34 @@ class Lesson:
 
 
 def train_layer(
-    encoder: Encoder, decoder: Decoder, lesson: Lesson, bits: float, steps: int, step: Callable[[], object]
+    encoder: Encoder, decoder: Decoder, examples: Examples, bits: float, steps: int, step: Callable[[], object]
 ) -> None:
     """Minimise distortion + price × rate, with the price raised until the rate fits within `bits`."""
-    device = lesson.features.device
+    device = examples.features.device
     size = encoder.direct.out_features
     prior = nn.Parameter(torch.zeros(2, size, device=device))  # mean and log scale of a logistic for each value
     descend = _descent([*encoder.parameters(), *decoder.parameters(), prior], _LEARNING_RATE, steps)
     price = _LEAST_PRICE
-    for index, rows in enumerate(torch.randint(len(lesson.features), (steps, _BATCH)).to(device)):
-        latent = encoder(lesson.features[rows])
+    for index, rows in enumerate(torch.randint(len(examples.features), (steps, _BATCH)).to(device)):
+        latent = encoder(examples.features[rows])
         noisy = latent + torch.rand_like(latent) - 0.5
         rounded = latent + (latent.round() - latent).detach()
         seen = rounded if index >= steps * (1 - _ROUNDED_SHARE) else noisy
-        output = decoder(seen, *(part[rows] for part in lesson.below))
-        terms = [term(output, lesson.wanted[rows]) for term in (lesson.distortion, lesson.regret) if term]
-        descend(torch.stack(terms).sum() / lesson.span + price * _rate(noisy, prior))
+        output = decoder(seen, *(part[rows] for part in examples.below))
+        terms = [term(output, examples.wanted[rows]) for term in (examples.distortion, examples.regret) if term]
+        descend(torch.stack(terms).sum() / examples.span + price * _rate(noisy, prior))
         excess = _entropy(latent.detach().round()) / (0.97 * bits + SLACK) - 1
         price = min(max(price * math.exp(_PRICE_STEP * max(-1, min(excess, 1))), _LEAST_PRICE), 2.0)
         step()
 
 
-def settle_decoder(decoder: Decoder, latents: torch.Tensor, lesson: Lesson, steps: int) -> None:
+def settle_decoder(decoder: Decoder, latents: torch.Tensor, examples: Examples, steps: int) -> None:
     """Fit the decoder to the final latents on distortion alone, which leaves its confidence calibrated."""
     steps = round(_SETTLING_SHARE * steps)
     descend = _descent(list(decoder.parameters()), _LEARNING_RATE / 4, steps)
     for rows in torch.randint(len(latents), (steps, _BATCH)).to(latents.device):
-        output = decoder(latents[rows], *(part[rows] for part in lesson.below))
-        descend(lesson.distortion(output, lesson.wanted[rows]) / lesson.span)
+        output = decoder(latents[rows], *(part[rows] for part in examples.below))
+        descend(examples.distortion(output, examples.wanted[rows]) / examples.span)
 
 
 def _descent(parameters: list[nn.Parameter], rate: float, steps: int) -> Callable[[torch.Tensor], None]:

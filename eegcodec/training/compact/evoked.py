@@ -10,14 +10,24 @@ from scipy.ndimage import gaussian_filter1d
 from torch import nn
 
 from eegcodec.training.compact.design import Design, Linear, adjoint, leading_vectors, matrix_power, scatter_matrices
+from eegcodec.training.sampling import evenly_spaced
 
 MAX_SOURCES = 16
 
 _PAD = 2  # spectra are twice as fine as the trial's own, to resolve responses between its bins
-_NOISE_WIDTH, _NOISE_FLOOR = 1.5, 0.01
-_STEADY_SOURCES, _STEADY_SPATIAL_WIDTH, _STEADY_WIDTH, _STEADY_LINE_WIDTH, _STEADY_KNEE = 3, 5.0, 1.5, 0.3, 3.0
-_TRANSIENT_WIDTH, _TRANSIENT_SPAN, _TRANSIENT_THRESHOLD = 5.0, 0.1, 1.75
-_GAIN_SPAN, _GAIN_KNEE = 0.3, 2.0
+_NOISE_TRIALS = 256  # from which the noise's spectrum is estimated
+_NOISE_WIDTH = 1.5
+_NOISE_FLOOR = 0.01  # of the mean noise, so that empty frequencies are not amplified
+_STEADY_SOURCES = 3  # kept at each frequency
+_STEADY_SPATIAL_WIDTH = 5.0  # over which those sources are chosen
+_STEADY_WIDTH = 1.5  # over which their gain is smoothed
+_STEADY_LINE_WIDTH = 0.3
+_STEADY_KNEE = 3.0  # a line with this many times the noise's power is kept at half strength
+_TRANSIENT_WIDTH = 5.0
+_TRANSIENT_SPAN = 0.1  # of the trial, over which its sources are chosen
+_TRANSIENT_THRESHOLD = 1.75  # times the noise's power, below which a source is dropped
+_GAIN_SPAN = 0.3  # of the trial, over which loudness is measured
+_GAIN_KNEE = 2.0  # times the typical power, from which a moment is turned well down
 _WHITENING_STEPS = 4
 
 
@@ -57,7 +67,7 @@ def spatial_filters(spectra: np.ndarray, designs: list[Design]) -> np.ndarray:
     channels = spectra.shape[1]
     if channels <= MAX_SOURCES:
         return np.eye(channels, dtype=np.float32)
-    sample = spectra[:: -(-len(spectra) // 256)]
+    sample = evenly_spaced(spectra, _NOISE_TRIALS)
     whitener = matrix_power(_typical_covariance(sample), -0.5, 1e-3).astype(np.float32)
     noise = (np.abs(whitener @ sample) ** 2).mean(axis=(0, 1)) + 1e-20
     templates = [design.standard_templates(spectra) for design in designs]
@@ -84,7 +94,7 @@ def level(sources: np.ndarray) -> np.ndarray:
         return np.asarray(Leveller(*sources.shape[1:])(torch.from_numpy(_centred(sources))))
 
 
-def fit_views(levelled: np.ndarray, design: Design) -> dict[str, Linear]:
+def matched_filters(levelled: np.ndarray, design: Design) -> dict[str, Linear]:
     """Filters for responses that are narrow in frequency (`steady`) and for those narrow in time (`transient`)."""
     samples = levelled.shape[2]
     spectra = _spectra(levelled)
@@ -93,14 +103,14 @@ def fit_views(levelled: np.ndarray, design: Design) -> dict[str, Linear]:
     floor = _NOISE_FLOOR * _at_least_a_trace(np.einsum("fcc->c", noise).real / len(noise))
     whitener = matrix_power(noise + np.diag(floor), -0.5)
     templates = _mix(whitener, design.standard_templates(spectra))
-    mean, views = design.mean(levelled), {}
+    mean, by_view = design.mean(levelled), {}
     for name, shrunk in (("steady", _steady(templates)), ("transient", _transient(templates, samples))):
         filters = fft.irfft(_mix(whitener, shrunk), axis=1)[:, :samples].swapaxes(1, 2) * samples
         filters = np.ascontiguousarray(
             filters / (np.linalg.norm(shrunk, axis=(1, 2), keepdims=True) + 1e-9), np.float32
         )
-        views[name] = Linear(filters.reshape(len(filters), -1), -(filters * mean).sum(axis=(1, 2)))
-    return views
+        by_view[name] = Linear(filters.reshape(len(filters), -1), -(filters * mean).sum(axis=(1, 2)))
+    return by_view
 
 
 def _steady(templates: np.ndarray) -> np.ndarray:

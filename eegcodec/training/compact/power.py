@@ -1,6 +1,5 @@
 """The band-power front end, for responses that change a rhythm's strength without locking to its phase."""
 
-import warnings
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import fft
 from scipy.signal.windows import tukey
 from sklearn.covariance import ledoit_wolf
 
+from eegcodec.support.notes import quiet_libraries
 from eegcodec.training.compact.design import Design, Linear, leading_vectors, matrix_power, scatter_matrices
 
 MAX_SOURCES = 16
@@ -48,8 +48,7 @@ def power_filters(band: np.ndarray, designs: list[Design]) -> np.ndarray:
     filters = leading_vectors((contrasts @ contrasts).sum(axis=0), MAX_SOURCES).T
     identity = np.eye(len(filters))
     reduced = filters @ contrasts @ filters.T
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # a band that holds only noise has nothing to converge to, and is not chosen
+    with quiet_libraries():  # a band that holds only noise has nothing to converge to, and is not chosen
         rotation = uwedge(np.concatenate([identity[None], reduced / (np.abs(reduced).max() + 1e-30)]), init=identity)[0]
     filters = ((rotation if np.isfinite(rotation).all() else identity) @ filters @ whitener).astype(np.float32)
     typical = np.median(_power(filters, band), axis=0)
@@ -60,7 +59,7 @@ def log_power(filters: np.ndarray, band: np.ndarray) -> np.ndarray:
     return np.log(_power(filters, band) + LOG_FLOOR)
 
 
-def fit_view(features: np.ndarray, design: Design, groups: bool) -> Linear:
+def discriminant(features: np.ndarray, design: Design, groups: bool) -> Linear:
     """A shrinkage discriminant on log power. For groups, scores are log likelihoods up to a constant."""
     templates = design.templates(features)
     noise = ledoit_wolf(design.residuals(features), assume_centered=True)[0]

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from eegcodec.data.dataset import Dataset
 from eegcodec.training.adapting import EARLIER, Earlier
 from eegcodec.training.compact.beliefs import draw_features, expected
-from eegcodec.training.compact.bottleneck import SLACK, Decoder, Encoder, Lesson, settle_decoder, train_layer
+from eegcodec.training.compact.bottleneck import SLACK, Decoder, Encoder, Examples, settle_decoder, train_layer
 from eegcodec.training.compact.front import Front, Validated, validate
 from eegcodec.training.compact.groups import candidate_tasks, group_means
 from eegcodec.training.compact.objectives import Objective, caption_rule, picture_objective, text_objective
@@ -59,7 +59,8 @@ def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequenc
 
     for options in variants:
         conveyed, rule = targets.up_to(options.level), None
-        wanted = ["ocl"] + ["icl"] * bool(conveyed.captions) + ["scl"] * bool(conveyed.pictures)
+        by_layer = {"ocl": conveyed.labels, "icl": conveyed.captions, "scl": conveyed.pictures}
+        wanted = [layer for layer, target in by_layer.items() if target]
         members, embeddings = _fit_layers(validated, {layer: objectives[layer] for layer in wanted}, options)
         if conveyed.captions:
             members |= conveyed.captions.caption_members(anchors)
@@ -76,28 +77,28 @@ def _fit_layers(
     rng = np.random.default_rng(options.seed)
     drawn = draw_features(validated, rng)
     features = torch.from_numpy(np.vstack([drawn, validated.features])).to(options.device)
-    groups, examples = validated.task.count, slice(len(drawn))
+    groups, example_rows = validated.task.count, slice(len(drawn))
     members: Members = {}
     decoded: dict[str, torch.Tensor] = {}
     needed = np.empty((len(drawn), 0), np.int32)
     for layer, objective in objectives.items():
         bits = options.budgets[("ocl", "icl", "scl").index(layer)]
         wanted = torch.from_numpy(expected(validated, drawn, objective.values, layer != "ocl")).to(options.device)
-        below = [embedding[examples] for embedding in decoded.values()]
-        lesson = Lesson(
-            features[examples], below, wanted, objective.distortion, objective.regret, objective.span(wanted)
+        below = [embedding[example_rows] for embedding in decoded.values()]
+        examples = Examples(
+            features[example_rows], below, wanted, objective.distortion, objective.regret, objective.span(wanted)
         )
         size = max(1, min(math.ceil(bits / 2), features.shape[1] + 1, _MOST_VALUES))
         steps = min(_LEAST_STEPS + _STEPS_PER_GROUP * groups, _MOST_STEPS)
         steps *= _EVIDENCE_STEPS if below and features.shape[1] > groups else 1
-        encoder = Encoder(lesson.features.cpu(), groups, size).to(options.device)
+        encoder = Encoder(examples.features.cpu(), groups, size).to(options.device)
         decoder = Decoder(size, wanted.shape[1], [part.cpu() for part in below]).to(options.device)
         with _progress(options, f"Training the {layer.upper()}", steps) as bar:
-            train_layer(encoder, decoder, lesson, bits, steps, bar.update)
+            train_layer(encoder, decoder, examples, bits, steps, bar.update)
         with torch.no_grad():
-            prior = _fit_within(encoder, decoder, lesson.features, needed, bits, rng)
+            prior = _fit_within(encoder, decoder, examples.features, needed, bits, rng)
             latents = encoder(features).round()
-        settle_decoder(decoder, latents[examples], lesson, steps)
+        settle_decoder(decoder, latents[example_rows], examples, steps)
         receiver = _WithLabel(decoder) if layer == "icl" else decoder
         with torch.no_grad():
             embedding = receiver(latents, *decoded.values())
@@ -107,7 +108,7 @@ def _fit_layers(
         members[f"{layer}/decoder.onnx"] = export(
             _Drawing(decoder, *objective.basis) if objective.basis else receiver, inputs
         )
-        needed = np.hstack([needed, latents[examples].int().cpu().numpy()])
+        needed = np.hstack([needed, latents[example_rows].int().cpu().numpy()])
         decoded[layer] = embedding
     return members, {layer: embedding[len(drawn) :].cpu().numpy() for layer, embedding in decoded.items()}
 

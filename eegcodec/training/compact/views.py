@@ -7,6 +7,7 @@ import numpy as np
 
 from eegcodec.training.compact import evoked, power
 from eegcodec.training.compact.design import Design, Linear
+from eegcodec.training.sampling import evenly_spaced
 
 EVOKED = "evoked"
 
@@ -25,7 +26,7 @@ class Signals:
     @classmethod
     def of(cls, trials: np.ndarray, sfreq: float | None) -> Signals:
         count, channels, samples = trials.shape
-        deviations = trials[:: -(-count // _BLOCK)].std(axis=2, dtype=np.float64)
+        deviations = evenly_spaced(trials, _BLOCK).std(axis=2, dtype=np.float64)
         scale = float(np.median(deviations[deviations > 0])) if deviations.any() else 1.0
         spectra = np.empty((count, channels, samples // 2 + 1), np.complex64)
         for start in range(0, count, _BLOCK):
@@ -34,7 +35,7 @@ class Signals:
         return cls(trials, scale, spectra, power.bands(samples, sfreq))
 
     def sample(self, rows: np.ndarray) -> np.ndarray:
-        return self.trials[rows[:: -(-len(rows) // (2 * _BLOCK))]].astype(np.float32) / np.float32(self.scale)
+        return self.trials[evenly_spaced(rows, 2 * _BLOCK)].astype(np.float32) / np.float32(self.scale)
 
     def levelled(self, spatial: np.ndarray) -> np.ndarray:
         blocks = (self.trials[start : start + _BLOCK] for start in range(0, len(self.trials), _BLOCK))
@@ -76,13 +77,15 @@ def fit_views(
             spatial = evoked.spatial_filters(signals.spectra[rows], designs)
             spatial = evoked.whiten_sources(spatial, signals.sample(rows))
             features[name] = signals.levelled(spatial)
-            fits = [evoked.fit_views(features[name][rows], design) for design in designs]
+            fits = [evoked.matched_filters(features[name][rows], design) for design in designs]
         else:
             band = signals.spectra[:, :, signals.bands[name]]
             spatial = power.power_filters(band[rows], designs)
             features[name] = power.log_power(spatial, band)
             by_group = [design is designs[0] and task.codes is None for design in designs]
-            fits = [{name: power.fit_view(features[name][rows], *pair)} for pair in zip(designs, by_group, strict=True)]
+            fits = [
+                {name: power.discriminant(features[name][rows], *pair)} for pair in zip(designs, by_group, strict=True)
+            ]
         for view, groups in fits[0].items():
             views[view] = View(name, spatial, groups, fits[1][view] if len(fits) > 1 else None)
     return views, features

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from eegcodec.training.sampling import evenly_spaced
+
 _FIT_TRIALS = 2000
 
 
@@ -62,7 +64,7 @@ class Standardise(nn.Module):
 
     def __init__(self, trials: np.ndarray, rows: np.ndarray) -> None:
         super().__init__()
-        sample = rows[:: -(-len(rows) // _FIT_TRIALS)]
+        sample = evenly_spaced(rows, _FIT_TRIALS)
         mean = np.mean([trials[row].mean(axis=1, dtype=np.float64) for row in sample], axis=0)[:, None]
         deviation = np.sqrt(np.mean([np.square(trials[row] - mean).mean(axis=1) for row in sample], axis=0))[:, None]
         gain = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-6 * np.median(deviation))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from eegcodec.support.errors import option
 from eegcodec.support.files import atomic_path
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
@@ -42,12 +43,12 @@ class Checkpoint:
         except Exception:  # the unpickler, the zip reader and load_state_dict share no narrower base
             raise InputError(
                 f"{self._path} is damaged, or is not a checkpoint of this eidcodec.\n"
-                "Remove it, or name another folder with --checkpoint."
+                f"Remove it, or name another folder with {option('checkpoint')}."
             ) from None
         if differing:
             raise InputError(
                 f"{self._path} is from a training that differs in its {', '.join(differing)}.\n"
-                "Repeat that command to resume it, or name another folder with --checkpoint."
+                f"Repeat that training to resume it, or name another folder with {option('checkpoint')}."
             )
         note(f"Resuming from {self._path}, after epoch {progress.epoch}.")
         return progress

@@ -1,17 +1,16 @@
 """The three codecs of the paper's appendix (its tables 5 to 7). `width` scales every hidden layer and latent."""
 
-import warnings
 from itertools import pairwise
 
 import torch
 from torch import nn
 from torch.nn.functional import normalize
 
+from eegcodec.support.notes import quiet_libraries
 from eegcodec.training.modulation import FeatureModulation
 from eegcodec.training.paper.blocks import Resblock1d, ResidualConvBlocks, Spread, Standardise
 
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # CompressAI imports all its models, and some use deprecated parts of torch
+with quiet_libraries():  # CompressAI imports all its models, and some use deprecated parts of torch
     from compressai.entropy_models import EntropyBottleneck
 
 _CONVOLUTIONS = (256, 256, 256, 256)

@@ -9,6 +9,7 @@ import torch
 from tqdm import tqdm
 
 from eegcodec.data.folds import balanced_accuracy, class_weights
+from eegcodec.support.errors import option
 from eegcodec.training.paper.checkpoint import Checkpoint, Progress
 from eegcodec.training.paper.codecs import Codec
 from eegcodec.training.paper.losses import LOSSES
@@ -45,7 +46,7 @@ class Lesson:
     def evaluate(self, codec: Codec, trials: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         """The same with rounding, in full precision, for any number of trials."""
         codec.eval()
-        parts = np.array_split(trials, -(-len(trials) // _EVALUATION_BATCH))
+        parts = np.array_split(trials, math.ceil(len(trials) / _EVALUATION_BATCH))
         decoded, losses = zip(*(self.run(codec, part) for part in parts), strict=True)
         return torch.cat(decoded).cpu(), torch.cat(losses).cpu()
 
@@ -83,7 +84,9 @@ def train_codec(codec: Codec, lesson: Lesson, schedule: Schedule, checkpoint: Ch
         _train_epoch(codec, lesson, optimiser)
         fault = _validate(codec, lesson)
         if not math.isfinite(fault[-1]):
-            raise InputError(f"The {lesson.layer.upper()} diverged in epoch {epoch}. Try a lower --learning-rate.")
+            raise InputError(
+                f"The {lesson.layer.upper()} diverged in epoch {epoch}. Try a lower {option('learning_rate')}."
+            )
         if not progress.best or fault < progress.fault:
             best = {name: value.to("cpu", copy=True) for name, value in codec.state_dict().items()}
             progress = Progress(epoch, epoch, fault, best)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from eegcodec.data.dataset import Dataset
+from eegcodec.support.errors import option
 from eegcodec.training.fitted import Fitted, Targets
 from eegcodec.training.options import PAPER_EPOCHS, PAPER_LEARNING_RATE, Options
 from eegcodec.training.paper.blocks import Standardise
@@ -115,9 +116,10 @@ class _Training:
         size = sum(parameter.nbytes for parameter in encoder.parameters())
         if size > 0.99 * MAX_MEMBER_BYTES:
             channels, samples = self.ocl.trials.shape[1:]
+            fitting = float(f"{0.95 * self.width * MAX_MEMBER_BYTES / size:.2g}")
             raise InputError(
                 f"On {channels} × {samples} trials the SCL's encoder would take {size / 2**30:.1f} GiB; a model holds "
-                f"graphs of up to 2 GiB.\nUse --width {0.95 * self.width * MAX_MEMBER_BYTES / size:.2g} or less."
+                f"graphs of up to 2 GiB.\nUse {option('width', fitting)} or less."
             )
 
     def _digest(self) -> str:

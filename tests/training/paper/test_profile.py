@@ -37,7 +37,7 @@ def folder(tmp_path_factory):
 def trained(folder):
     variants = [NARROW, replace(NARROW, conditioning=False, captioner="retrieval")]
     with kept_codecs() as codecs:
-        return *train_models(read_dataset(folder), variants), codecs
+        return *train_models(read_dataset(folder), variants, warn=False), codecs
 
 
 def decoded(model, level, **options):
@@ -127,5 +127,5 @@ def test_train_does_not_call_validation_trials_held_out_and_resumes_to_the_same_
 def test_scl_too_large_for_a_model_file_is_refused_before_training(folder):
     trials = np.random.default_rng(0).normal(size=(10, 128, 1000)).astype(np.float32)
     dataset = Dataset(Trials(trials), ("a", "b") * 5, images=(folder / "red.png",) * 10)
-    with pytest.raises(InputError, match=r"Use --width 0\.8"):
+    with pytest.raises(InputError, match=r"Use width=0\.8"):
         next(train_models(dataset, [replace(NARROW, width=None)]))

@@ -5,20 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eegcodec.training.sampling import evenly_spaced
 from eidbench import peers
 from eidbench.references import Decoder
-from eidbench.study import Classifier, Row, Study
+from eidbench.study import SCALE_TRIALS, Classifier, Row, Study
 
 _FIRST_BOUND = {"sz3": 0.125, "zfp": 1.0}  # in channel deviations; ZFP's errors stay far inside its bound
 _GROWTH = {"sz3": 2**0.5, "zfp": 2.0}
 _MOST_POINTS = 16
 _PROBE_VALUES = 1 << 20  # settings are compared on this much of the data
 _PROBE_TRIALS = 16
+_CALL_COST = 4  # one trial a call is slower, so it is probed on this many times less
 _USEFUL = 0.1  # of the way from chance to the uncompressed accuracy
 
 
 @dataclass(frozen=True)
-class Bench:
+class Decoders:
     """The decoders on offer: `clean` ones are already fitted, and `refitted` ones learn from decompressed trials."""
 
     clean: dict[str, Sequence[Classifier]]
@@ -27,14 +29,17 @@ class Bench:
     brief: bool
 
 
-def sweep(study: Study, peer: str, each: bool, bench: Bench) -> Iterator[Row]:
+def sweep(study: Study, peer: str, each: bool, decoders: Decoders) -> Iterator[Row]:
     """Raise the error bound until the accuracy is gone. A bound at which the peer crashes costs that one point."""
     family = f"{peer.upper()} {'per trial' if each else 'batched'}"
-    rows = np.arange(len(study.dataset)) if bench.refitted else study.tested
+    rows = np.arange(len(study.dataset)) if decoders.refitted else study.tested
     data = np.asarray(study.dataset.trials.data[rows], np.float32)
-    deviation = float(np.median(data[:: -(-len(data) // 64)].std(axis=2))) or 1.0
-    probe = data[: max(1, min(_PROBE_VALUES // data[0].size // (1 + 3 * each), _PROBE_TRIALS if each else len(data)))]
-    stride = 2 if bench.brief else 1
+    deviation = float(np.median(evenly_spaced(data, SCALE_TRIALS).std(axis=2))) or 1.0
+    probed = _PROBE_VALUES // data[0].size
+    if each:
+        probed = min(probed // _CALL_COST, _PROBE_TRIALS)
+    probe = data[: max(1, probed)]
+    stride = 2 if decoders.brief else 1
     for point in range(stride - 1, _MOST_POINTS, stride):
         multiple = _FIRST_BOUND[peer] * _GROWTH[peer] ** point
         name = f"bound {multiple:.3g} σ"
@@ -46,10 +51,10 @@ def sweep(study: Study, peer: str, each: bool, bench: Bench) -> Iterator[Row]:
             continue
         decoded = np.zeros(study.dataset.trials.data.shape, np.float32)
         decoded[rows] = trip.decoded
-        decoder, ranked = _best_decoder(study, bench, decoded)
+        decoder, ranked = _best_decoder(study, decoders, decoded)
         setting = f"{trip.setting.algorithm}, {trip.setting.layout} layout"
         yield Row(family, name, ranked, 8 * trip.size / len(data), f"{setting}; {decoder}")
-        if study.accuracy(ranked) - study.chance < _USEFUL * (bench.ceiling - study.chance):
+        if study.accuracy(ranked) - study.chance < _USEFUL * (decoders.ceiling - study.chance):
             return
 
 
@@ -65,10 +70,10 @@ def bits_to_reach(points: list[tuple[float, float]], accuracy: float) -> float |
     return None
 
 
-def _best_decoder(study: Study, bench: Bench, decoded: np.ndarray) -> tuple[str, np.ndarray]:
+def _best_decoder(study: Study, decoders: Decoders, decoded: np.ndarray) -> tuple[str, np.ndarray]:
     """The choice is made on the test trials themselves, which can only flatter the peer."""
-    answers = {name: study.classify(classifiers, decoded) for name, classifiers in bench.clean.items()}
-    for decoder in bench.refitted:
+    answers = {name: study.classify(classifiers, decoded) for name, classifiers in decoders.clean.items()}
+    for decoder in decoders.refitted:
         try:
             answers[f"{decoder.name}, refitted"] = study.classify(decoder.fit(decoded), decoded)
         except ValueError, np.linalg.LinAlgError:  # too little is left of the signal to fit to
