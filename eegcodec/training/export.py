@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from typing import Any
 
 import onnx
 import torch
@@ -35,7 +36,8 @@ def export(module: torch.nn.Module, inputs: Mapping[str, tuple[int | None, ...]]
     model = program.model_proto
     graph = model.graph
     # The exporter's metadata holds stack traces, with the paths of this machine.
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
     graph.ClearField("value_info")
     onnx.helper.strip_doc_string(model)
