@@ -1,23 +1,22 @@
-"""Decides which slices an input gets, and encodes them."""
+"""Decides which slices an input gets. docs/commands.md gives the rule as a table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import partial
 
-from eegcodec.data.dataset import UNITS, Trials
+from eegcodec.data.dataset import Trials
 from eegcodec.model.loaded import Model
-from eegcodec.model.store import ModelLike, load_model, named_model
-from eegcodec.readers import is_recording, read_trials
+from eegcodec.model.store import ModelLike, named_model
+from eegcodec.readers import is_recording
+from eegcodec.readers.events import Events
 from eegcodec.semantic.encoder import Semantic, encode_semantic, file_pieces
+from eegcodec.semantic.fallback import Attempt, try_demo
+from eegcodec.semantic.inputs import check_unit, read_input
 from eegcodec.semantic.latents import choose_layers
-from eegcodec.semantic.matching import MismatchError
+from eegcodec.support.errors import UsageError, given, option, refuse_options
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
-
-if TYPE_CHECKING:
-    from eegcodec.waveform import Fidelity
-
-_NEEDS_TRAINING = "so the signal is stored losslessly. Labels need a model from `eidcodec train`."
+from eidformat.wfl.fidelity import Fidelity
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Encoding:
     pieces: Iterator[bytes]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class EncodeOptions:
     """The keywords of `eegcodec.encode`, which documents them."""
 
@@ -42,91 +41,87 @@ class EncodeOptions:
     effort: str | None = None
     threads: int | None = None
     unit: str | None = None
-    events: Any = None
+    events: Events | None = None
     subject: str | int | None = None
     split: str | None = None
 
     def __post_init__(self) -> None:
-        if self.lossless + (self.max_error is not None) + (self.rms_error is not None) > 1:
-            raise InputError("Choose one of --lossless, --max-error and --rms-error.")
-        if self.max_error is not None or self.rms_error is not None:
+        if len(self._modes) > 1:
+            raise UsageError(f"Choose one of {option('lossless')}, {option('max_error')} and {option('rms_error')}.")
+        if self.level is not None and self.layers is not None:
+            raise UsageError(f"Choose one of {option('level')} and {option('layers')}.")
+        check_unit(self.unit)
+        try:
             self.fidelity()
-        if self.unit is not None and self.unit not in UNITS:
-            raise InputError(f"The unit must be one of {', '.join(UNITS)}; got {self.unit!r}.")
+        except InputError as error:
+            raise UsageError(str(error)) from None
+
+    @property
+    def _modes(self) -> dict[str, object]:
+        return given(lossless=self.lossless or None, max_error=self.max_error, rms_error=self.rms_error)
+
+    @property
+    def asks_for_waveform(self) -> bool:
+        return bool(self._modes)
+
+    @property
+    def selects_rows(self) -> bool:
+        return self.subject is not None or self.split is not None
 
     def fidelity(self) -> Fidelity:
-        from eegcodec.waveform import Fidelity
-
         return Fidelity(self.max_error, self.rms_error, self.effort or "default")
 
+    def read(self, source: object, model: Model | None) -> Trials:
+        return read_input(source, model, unit=self.unit, events=self.events, subject=self.subject, split=self.split)
 
-def start_encoding(source: Any, options: EncodeOptions) -> Encoding:
-    waveform = options.lossless or options.max_error is not None or options.rms_error is not None
-    selecting, semantic = options.subject is not None or options.split is not None, None
-    notes: list[str] = []  # held back until the input has been read
-    if selecting and is_recording(source):
-        raise InputError("--subject and --split select rows of a dataset folder, and do not apply to a recording.")
-    if model := named_model(options.model):
-        kinds = choose_layers(model, options.level, options.layers)
-        semantic = encode_semantic(model, read_input(source, options, model), kinds)
-        if semantic.unknown and model.manifest.preprocessing and not is_recording(source):
-            note(
-                f"Model {model.id} filters recordings, but cannot filter trials that are cut already. Give the "
-                "recording, or filter the trials as `eidcodec info` shows."
-            )
-    elif not waveform or options.level or options.layers:
-        semantic, misfit = _try_demo(source, options)
-        if misfit:
-            notes.append(f"{misfit}, " + ("so it gives no labels." if waveform else _NEEDS_TRAINING))
-            waveform = True
-    elif options.events is not None:
-        raise InputError("--events chooses the trials for a model, and none is named. A waveform is never cut.")
+
+def start_encoding(source: object, options: EncodeOptions) -> Encoding:
+    if options.selects_rows and is_recording(source):
+        raise InputError(
+            f"{option('subject')} and {option('split')} select rows of a dataset folder, and do not apply to a "
+            "recording."
+        )
+    attempt = _semantic_slices(source, options)
+    semantic = attempt.semantic
     if semantic:
         semantic.model.announce()
-    if not waveform:
+    if not (options.asks_for_waveform or attempt.misfit):
+        unused = given(effort=options.effort, threads=options.threads)
+        refuse_options(unused, f"to the waveform, which {option('lossless', True)} or an error bound stores")
         return Encoding(semantic, None, file_pieces(semantic))
 
     from eegcodec.waveform import encode_signal  # labels alone should not pay for this import
 
     fidelity = options.fidelity()
-    if selecting:
-        source = read_input(source, options, None)
-    parts = encode_signal(source, fidelity, options.threads, notes)
-    for message in notes:
-        note(message)
+    parts = encode_signal(options.read(source, None) if options.selects_rows else source, fidelity, options.threads)
+    if attempt.misfit and options.asks_for_waveform:
+        note(f"{attempt.misfit}, so it gives no labels.")
+    elif attempt.misfit:
+        note(f"{attempt.misfit}, so the signal is stored losslessly. Labels need a model from `eidcodec train`.")
     return Encoding(semantic, fidelity, file_pieces(semantic, parts))
 
 
-def _try_demo(source: Any, options: EncodeOptions) -> tuple[Semantic | None, str | None]:
-    """The demo model's slices where it takes the input at all, and why it does not fit, if it does not."""
+def _semantic_slices(source: object, options: EncodeOptions) -> Attempt:
+    if model := named_model(options.model):
+        return Attempt(_with_named_model(source, options, model))
+    if options.asks_for_waveform and not (options.level or options.layers):
+        if options.events is not None:
+            raise InputError(
+                f"{option('events')} chooses the trials for a model, and none is named. A waveform is never cut."
+            )
+        return Attempt(None)
     if is_recording(source):
-        return None, "No model is named for this recording"
-    model = load_model()
+        return Attempt(None, "No model is named for this recording")
+    must_be_trials = options.selects_rows or options.unit is not None or options.events is not None
+    return try_demo(partial(options.read, source), options.level, options.layers, must_be_trials)
+
+
+def _with_named_model(source: object, options: EncodeOptions, model: Model) -> Semantic:
     kinds = choose_layers(model, options.level, options.layers)
-    try:
-        trials = read_input(source, options, model)
-    except InputError:  # not trials; if it is no array either, storing it will say why
-        if any(value is not None for value in (options.unit, options.events, options.subject, options.split)):
-            raise
-        return None, "The input is not a stack of trials"
-    try:
-        semantic = encode_semantic(model, trials, kinds, check_unit=False)
-    except MismatchError as error:
-        return None, f"The demo model does not fit: {str(error).splitlines()[0].removesuffix('.')}"
-    mostly_unknown = 2 * semantic.unknown.total() > semantic.trials
-    return semantic, "The demo model does not know this EEG" if mostly_unknown else None
-
-
-def read_input(source: Any, options: EncodeOptions, model: Model | None) -> Trials:
-    preprocessing = model.manifest.preprocessing if model else None
-    if model and preprocessing is None and is_recording(source):
-        raise InputError(
-            f"Model {model.id} was trained on trials that were already cut, so it cannot filter and cut a recording "
-            "in the same way.\nTrain on the recordings themselves, or encode trials cut like its training data."
+    semantic = encode_semantic(model, options.read(source, model), kinds)
+    if semantic.unknown and model.manifest.preprocessing and not is_recording(source):
+        note(
+            f"Model {model.id} filters recordings, but cannot filter trials that are cut already. Give the "
+            "recording, or filter the trials as `eidcodec info` shows."
         )
-    trials = read_trials(
-        source, events=options.events, preprocessing=preprocessing, subject=options.subject, split=options.split
-    )
-    if options.unit and trials.unit not in (None, options.unit):
-        raise InputError(f"{trials.name} states that it is in {trials.unit}, but the unit given is {options.unit}.")
-    return replace(trials, unit=options.unit) if options.unit else trials
+    return semantic

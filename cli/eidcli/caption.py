@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from eegcodec.images.fill_captions import DEFAULT_BLIP, SOURCE_COLUMN, fill_captions
-from eidcli.shared import plural, selection_options, tell
+from eegcodec.support.errors import plural
+from eidcli.shared import selection_options, tell
 
 
 @click.command()

@@ -10,22 +10,10 @@ import numpy as np
 
 from eegcodec.encoding import EncodeOptions, Encoding, start_encoding
 from eegcodec.readers.sources import EITHER_SUFFIXES, RECORDING_SUFFIXES, TRIAL_SUFFIXES, files_of, suffix_of
-from eegcodec.support.errors import reading
-from eegcodec.support.files import check_free
+from eegcodec.support.errors import plural, reading
+from eegcodec.support.files import STREAM, check_free, write_output
 from eidcli.preprocessing_options import events_option
-from eidcli.shared import (
-    STREAM,
-    as_usage,
-    force_option,
-    layers_option,
-    level_option,
-    model_option,
-    plural,
-    selection_options,
-    tell,
-    unit_option,
-    write_output,
-)
+from eidcli.shared import force_option, layers_option, level_option, model_option, selection_options, tell, unit_option
 
 
 @click.command()
@@ -49,8 +37,7 @@ def encode(source: str, output: str, force: bool, **options: Any) -> None:
     INPUT is an array, a dataset folder, a recording, or - for a .npy file on stdin. Error bounds are in the array's own
     unit, and in µV for recordings.
     """
-    with as_usage():
-        chosen = EncodeOptions(**options)
+    chosen = EncodeOptions(**options)
     if output != STREAM:
         check_free(output, force, *files_of(source), options["model"], options["events"])
     if suffix_of(Path(output)) in TRIAL_SUFFIXES + EITHER_SUFFIXES + RECORDING_SUFFIXES:

@@ -7,8 +7,9 @@ import click
 
 from eegcodec.model.loaded import Model
 from eegcodec.reports.inspection import describe_file, describe_model
-from eidcli.lines import model_lines, plain
-from eidcli.shared import json_option, plural, read_eid_or_model
+from eegcodec.reports.lines import model_lines, plain
+from eegcodec.support.errors import plural
+from eidcli.shared import json_option, read_eid_or_model
 
 
 @click.command()

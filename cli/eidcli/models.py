@@ -6,7 +6,7 @@ import click
 
 from eegcodec.model.store import add_model, load_model, stored_models
 from eegcodec.reports.inspection import describe_model
-from eidcli.lines import model_lines
+from eegcodec.reports.lines import model_lines
 from eidcli.shared import json_option, tell
 
 

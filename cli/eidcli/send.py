@@ -8,9 +8,10 @@ import click
 
 from eegcodec.encoding import EncodeOptions
 from eegcodec.live import sending
-from eidcli.lines import plain
+from eegcodec.reports.lines import plain
+from eegcodec.support.errors import plural
 from eidcli.preprocessing_options import events_option
-from eidcli.shared import layers_option, level_option, model_option, plural, selection_options, tell, unit_option
+from eidcli.shared import layers_option, level_option, model_option, selection_options, tell, unit_option
 from eidformat.container import Kind
 
 _POSITIVE = click.FloatRange(0, min_open=True)

@@ -1,8 +1,6 @@
 """Options and streams that several commands share."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 
 import click
 
@@ -10,12 +8,9 @@ from eegcodec.data.dataset import UNITS
 from eegcodec.model.loaded import Model
 from eegcodec.model.store import DEMO, load_model
 from eegcodec.semantic.decoder import open_eid
-from eegcodec.support.files import write_file
+from eegcodec.support.files import STREAM
 from eidcli.option_groups import stacked
-from eidformat.errors import InputError
 from eidformat.reader import EidFile
-
-STREAM = "-"
 
 model_option = click.option("--model", metavar="FILE|ID", help="A .eidm file, a stored model's id, or demo.")
 force_option = click.option("--force", is_flag=True, help="Replace the output if it exists.")
@@ -33,15 +28,6 @@ selection_options = stacked(
 )
 
 
-@contextmanager
-def as_usage() -> Iterator[None]:
-    """For a check of the options alone, whose failure is bad usage and not bad data."""
-    try:
-        yield
-    except InputError as error:
-        raise click.UsageError(str(error)) from None
-
-
 def read_eid(path: str) -> EidFile:
     return open_eid(sys.stdin.buffer.read() if path == STREAM else path)
 
@@ -50,18 +36,5 @@ def read_eid_or_model(path: str) -> EidFile | Model:
     return load_model(path) if path == DEMO or path.lower().endswith(".eidm") else read_eid(path)
 
 
-def write_output(path: str, pieces: Iterable[bytes], force: bool) -> int:
-    """Write to a file, atomically, or to stdout; return the size."""
-    if path != STREAM:
-        return write_file(path, pieces, force)
-    size = sum(sys.stdout.buffer.write(piece) for piece in pieces)
-    sys.stdout.buffer.flush()
-    return size
-
-
 def tell(message: str) -> None:
     click.echo(message, err=True)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

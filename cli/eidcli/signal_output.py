@@ -6,9 +6,10 @@ from typing import Any
 import click
 import numpy as np
 
+from eegcodec.support.files import STREAM
 from eegcodec.support.notes import note
 from eidcli.option_groups import gathered
-from eidcli.shared import STREAM, tell
+from eidcli.shared import tell
 from eidformat.container import Kind
 from eidformat.reader import EidFile
 

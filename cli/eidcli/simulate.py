@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from eidcli.shared import force_option, plural, tell
+from eegcodec.support.errors import plural
+from eidcli.shared import force_option, tell
 
 
 @click.command()

@@ -8,10 +8,10 @@ import eegcodec
 from eegcodec.model.store import add_model
 from eegcodec.readers.sources import files_of
 from eegcodec.reports.inspection import describe_model
+from eegcodec.reports.lines import model_lines
 from eegcodec.support.files import check_free
 from eegcodec.support.notes import note
 from eegcodec.training.options import CAPTIONERS, PAPER_EPOCHS, PAPER_LEARNING_RATE, PROFILES, TOP_LEVELS
-from eidcli.lines import model_lines
 from eidcli.preprocessing_options import Numbers, preprocessing_options
 from eidcli.shared import force_option, selection_options, tell
 
@@ -48,12 +48,10 @@ from eidcli.shared import force_option, selection_options, tell
 @force_option
 def train(data: tuple[str, ...], output: str, force: bool, no_conditioning: bool, **options: Any) -> None:
     """Train a model on dataset folders or recordings, and report its held-out score."""
-    given = {name: value for name, value in options.items() if value is not None}
     check_free(output, force, *files_of(*data), options["caption_corpus"], options["base"], options["events"])
-    model = eegcodec.train(list(data), progress=True, conditioning=not no_conditioning, **given)
+    model = eegcodec.train(list(data), progress=True, conditioning=not no_conditioning, **options)
     model.save(output, force)
-    report = "\n".join(model_lines(describe_model(model)))
-    click.echo(report.replace("\nHeld-out ", "\nValidation ") if model.manifest.scores["selected_on_these"] else report)
+    click.echo("\n".join(model_lines(describe_model(model))))
     tell(f"Wrote {output}.")
     try:
         add_model(model)

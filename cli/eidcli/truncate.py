@@ -3,9 +3,10 @@
 import click
 
 from eegcodec.semantic.latents import LEVELS
-from eegcodec.support.files import check_free
+from eegcodec.support.errors import plural
+from eegcodec.support.files import STREAM, check_free, write_output
 from eegcodec.truncation import kept_slices, truncated
-from eidcli.shared import STREAM, force_option, layers_option, plural, read_eid, tell, write_output
+from eidcli.shared import force_option, layers_option, read_eid, tell
 from eidformat.container import CONTENTS
 
 

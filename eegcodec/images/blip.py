@@ -22,7 +22,7 @@ def caption_pictures(paths: Sequence[Path], name: str, device: str | None, progr
     device = choose_device(device)
     # Otherwise transformers asks the hub to convert pickled weights, and loads them from an unreviewed pull request.
     os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-    with loading("captioning model", name, "--blip"):
+    with loading("captioning model", name, "blip"):
         processor = BlipProcessor.from_pretrained(name, trust_remote_code=False)
         loaded: Any = BlipForConditionalGeneration.from_pretrained(name, use_safetensors=True, output_loading_info=True)
         model, report = loaded

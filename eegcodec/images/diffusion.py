@@ -11,6 +11,7 @@ import numpy as np
 
 from eegcodec.images.prompts import fuse
 from eegcodec.semantic.answers import Decoded
+from eegcodec.support.errors import option
 from eegcodec.support.extras import require_extra
 from eegcodec.support.notes import note
 from eegcodec.support.pretrained import cause_of, loading
@@ -69,7 +70,7 @@ class Painter:
         if int(steps * strength) < 1:
             raise InputError(
                 f"From a thumbnail, the generator runs steps × strength steps, and {steps} × {strength:g} is less "
-                "than one. Raise --steps or --strength."
+                f"than one. Raise {option('steps')} or {option('strength')}."
             )
 
     def draw(self, prompt: str, thumbnail: np.ndarray | None, trial: int) -> np.ndarray:
@@ -100,7 +101,10 @@ class Painter:
                 f"The generator {options.generator} failed to draw from {source}: {cause_of(error)}"
             ) from None
         if any(getattr(output, "nsfw_content_detected", None) or ()):
-            note(f"The generator's safety checker turned the picture of trial {trial} black. Try another --seed.")
+            note(
+                f"The generator's safety checker turned the picture of trial {trial} black. "
+                f"Try another {option('seed')}."
+            )
         return np.asarray(output.images[0])
 
     @cached_property
@@ -112,7 +116,7 @@ class Painter:
         from eegcodec.support.devices import choose_device
 
         device = choose_device(self.options.device)
-        with loading("generator", self.options.generator, "--generator"):
+        with loading("generator", self.options.generator, "generator"):
             pipeline = AutoPipelineForImage2Image.from_pretrained(
                 self.options.generator,
                 dtype=torch.float16 if device.startswith("cuda") else torch.float32,
@@ -129,5 +133,5 @@ class Painter:
         from diffusers import AutoPipelineForText2Image
 
         pipeline = self.pipeline
-        with loading("text-to-image form of", self.options.generator, "--generator"):
+        with loading("text-to-image form of", self.options.generator, "generator"):
             return AutoPipelineForText2Image.from_pipe(pipeline)

@@ -1,13 +1,15 @@
 """A trained model, loaded piece by piece as a level needs it."""
 
 import io
-import shutil
+import mmap
+import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Self, cast
 
 import numpy as np
 
-from eegcodec.support.files import PathLike, atomic_path
+from eegcodec.support.files import PathLike, write_file
 from eegcodec.support.notes import note
 from eidformat.container import SEMANTIC, Kind
 from eidformat.errors import ModelError
@@ -18,13 +20,18 @@ from eidformat.modelfile import ModelFile, write_model
 if TYPE_CHECKING:
     from eegcodec.model.networks import Network
 
+_LARGEST_READ_WHOLE = 1 << 26  # bytes; a larger file is mapped, so that a decoder never reads the encoders
+
 
 class Model:
-    """Get one from `load_model` or `train`. `manifest` says what input it takes, its labels and held-out scores."""
+    """Get one from `load_model` or `train`. `manifest` says what input it takes, its labels and held-out scores.
 
-    def __init__(self, source: io.BufferedIOBase, name: str) -> None:
-        self._source = source
-        self.file = ModelFile(source, name)  # type: ignore[arg-type]
+    It never changes and shares no file position, so it can be pickled, copied, and used on threads and after a fork.
+    """
+
+    def __init__(self, content: bytes | mmap.mmap, name: str) -> None:
+        self._content = content
+        self.file = ModelFile(io.BytesIO(content) if isinstance(content, bytes) else cast(IO[bytes], content), name)
         self.id = self.file.id
         self.manifest = self.file.manifest
         self.needs = {
@@ -32,26 +39,31 @@ class Model:
             for kind in SEMANTIC
             if kind.name.lower() in self.manifest.layers
         }
-        self._networks: dict[str, Network] = {}
+        self._networks: dict[tuple[int, str], Network] = {}
         self._priors: dict[Kind, Prior] = {}
 
-    def __del__(self) -> None:
-        self._source.close()
+    def __reduce__(self) -> tuple[type[Self], tuple[bytes, str]]:
+        return type(self), (bytes(self._content), self.file.name)
 
     def __repr__(self) -> str:
         manifest = self.manifest
         return f"<Model {self.id}: {manifest.channels} × {manifest.samples}, {len(manifest.labels)} labels>"
 
     @classmethod
-    def build(cls, manifest: Manifest, members: Mapping[str, bytes | np.ndarray]) -> Model:
+    def read(cls, path: Path, name: str) -> Self:
+        with path.open("rb") as file:
+            if path.stat().st_size <= _LARGEST_READ_WHOLE:
+                return cls(file.read(), name)
+            return cls(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), name)
+
+    @classmethod
+    def build(cls, manifest: Manifest, members: Mapping[str, bytes | np.ndarray]) -> Self:
         buffer = io.BytesIO()
         write_model(buffer, manifest, members)
-        return cls(buffer, "the trained model")
+        return cls(buffer.getvalue(), "the trained model")
 
     def save(self, path: PathLike, force: bool = False) -> None:
-        with atomic_path(path, force) as scratch, scratch.open("wb") as file:
-            self._source.seek(0)
-            shutil.copyfileobj(self._source, file)
+        write_file(path, [memoryview(self._content)], force)
 
     @property
     def fingerprints(self) -> np.ndarray:
@@ -64,11 +76,12 @@ class Model:
             note(f"Model {self.id} was trained on simulated EEG. For a real person, make one with `eidcodec train`.")
 
     def network(self, name: str) -> Network:
-        if name not in self._networks:
+        key = (os.getpid(), name)  # a session's threads do not survive a fork
+        if key not in self._networks:
             from eegcodec.model.networks import Network  # `info` and the waveform need no ONNX Runtime
 
-            self._networks[name] = Network(self.file.graph(name), name)
-        return self._networks[name]
+            self._networks[key] = Network(self.file.graph(name), name)
+        return self._networks[key]
 
     def prior(self, kind: Kind) -> Prior:
         if kind not in self._priors:

@@ -20,7 +20,7 @@ def load_model(source: ModelLike = DEMO) -> Model:
         return source
     path = Path(source)
     if path.is_file():
-        return Model(path.open("rb"), str(path))
+        return Model.read(path, str(path))
     if source == DEMO:
         return _bundled(BUNDLED / "demo.eidm")
     if model := _by_id(str(source)):
@@ -93,4 +93,4 @@ def _by_id(model_id: str) -> Model | None:
 
 @cache
 def _bundled(path: Path) -> Model:
-    return Model(path.open("rb"), f"the bundled {path.stem} model")
+    return Model.read(path, f"the bundled {path.stem} model")

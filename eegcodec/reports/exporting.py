@@ -7,9 +7,11 @@ from pathlib import Path
 from eegcodec.data.pictures import picture_bytes
 from eegcodec.readers.table import save_table, write_table
 from eegcodec.semantic.answers import Decoded
-from eegcodec.support.files import PathLike, atomic_path
+from eegcodec.support.files import STREAM, PathLike, atomic_path
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
+
+_COLUMNS = ("trial", "time", "label", "confidence", "caption", "unknown")
 
 
 def png_of(result: Decoded, level: str) -> bytes:
@@ -48,9 +50,9 @@ def save_pictures(
 
 def write_csv(results: Iterable[Decoded], path: PathLike, force: bool, captions: bool) -> None:
     """Write a row a trial to a file, or to stdout if `path` is "-". `unknown` holds the reason for a missing label."""
-    columns = ("trial", "time", "label", "confidence", *["caption"] * captions, "unknown")
+    columns = [column for column in _COLUMNS if captions or column != "caption"]
     rows = ([getattr(result, column) for column in columns] for result in results)
-    if path == "-":
+    if path == STREAM:
         write_table(sys.stdout, columns, rows)
         return
     with atomic_path(path, force) as scratch:

@@ -3,7 +3,6 @@
 import base64
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from importlib.resources import files
 from itertools import pairwise
 from typing import Any
@@ -18,8 +17,11 @@ _LANES = 40  # the commonest labels get a lane each in the chart; the rest share
 _PICTURE_SIDE = 96
 
 
-def write_report(results: Iterable[Decoded], path: PathLike, force: bool, *, title: str, model: Model) -> None:
-    """Write a page with a chart of labels over time, and each trial's label, confidence, caption and picture."""
+def write_report(results: Iterable[Decoded], path: PathLike, force: bool, *, title: str, model: Model) -> list[Decoded]:
+    """Write a page with a chart of labels over time, and each trial's label, confidence, caption and picture.
+
+    Returns the trials, without their pictures.
+    """
     from jinja2 import Environment, StrictUndefined
 
     pictures: dict[str, int] = {}  # a picture that many trials share is stored once
@@ -27,7 +29,7 @@ def write_report(results: Iterable[Decoded], path: PathLike, force: bool, *, tit
     for result in results:
         picture = result.thumbnail if result.image is None else result.image
         shown.append(None if picture is None else pictures.setdefault(_data_url(picture), len(pictures)))
-        trials.append(replace(result, thumbnail=None, image=None))
+        trials.append(result.without_pictures())
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(files("eegcodec.reports").joinpath("timeline.html").read_text("utf-8"))
     page = template.generate(
@@ -41,6 +43,7 @@ def write_report(results: Iterable[Decoded], path: PathLike, force: bool, *, tit
         chart=_chart(trials) if trials else None,
     )
     write_file(path, (piece.encode(errors="replace") for piece in page), force)
+    return trials
 
 
 def _data_url(pixels: np.ndarray) -> str:

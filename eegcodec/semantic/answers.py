@@ -1,7 +1,7 @@
 """From a chunk's latents to what the receiver sees of each trial."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from eegcodec.semantic.captions import CaptionReader
 from eegcodec.semantic.labels import LabelReader, softmax
 from eegcodec.semantic.latents import Latents, synthesise
 from eegcodec.semantic.screen import REASONS
+from eegcodec.support.errors import option
 from eegcodec.support.files import PathLike
 from eegcodec.support.notes import note
 from eidformat.container import Kind
@@ -37,6 +38,9 @@ class Decoded:
     image: np.ndarray | None = field(default=None, repr=False, compare=False)  # height × width × 3, uint8
     image_source: str | None = None  # "retrieved: NAME" or "generated: PROMPT"
     time: float | None = None  # of the event, in seconds from the start of its recording
+
+    def without_pictures(self) -> Decoded:
+        return replace(self, thumbnail=None, image=None)
 
     def to_json(self, captions: bool) -> dict[str, Any]:
         trial = None if self.trial < 0 else self.trial
@@ -79,9 +83,8 @@ class Interpreter:
         answered = np.full(len(latents), self.guess) | (latents.flags == 0)
         rows = {kind: np.flatnonzero(answered & present) for kind, present in latents.present.items()}
         if Kind.ICL in outputs and len(rows[Kind.ICL]):
-            for row, caption in zip(
-                rows[Kind.ICL], self._captions.captions(outputs[Kind.ICL][rows[Kind.ICL]]), strict=True
-            ):
+            written = self._captions.captions(outputs[Kind.ICL][rows[Kind.ICL]])
+            for row, caption in zip(rows[Kind.ICL], written, strict=True):
                 results[row].caption = caption
         if Kind.SCL in outputs:
             thumbnails = (outputs[Kind.SCL].clip(0, 1) * 255).round().astype(np.uint8)
@@ -129,6 +132,6 @@ class Interpreter:
         if (gallery.labels < 0).all():
             note(
                 "No picture in the gallery is known to show one of the labels, so the thumbnail alone chooses. "
-                "Give --gallery a folder whose pictures or subfolders are named after the labels."
+                f"Give {option('gallery')} a folder whose pictures or subfolders are named after the labels."
             )
         return gallery

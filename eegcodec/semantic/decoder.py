@@ -7,6 +7,7 @@ from eegcodec.model.loaded import Model
 from eegcodec.model.store import ModelLike, model_for
 from eegcodec.semantic.answers import Decoded, Interpreter
 from eegcodec.semantic.latents import LEVELS, Latents, unpack
+from eegcodec.support.errors import option
 from eegcodec.support.files import PathLike, map_file
 from eegcodec.support.notes import note
 from eidformat.container import Kind
@@ -14,7 +15,7 @@ from eidformat.errors import FormatError, InputError
 from eidformat.reader import EidFile, parse
 from eidformat.times import unpack_times
 
-Source = bytes | bytearray | memoryview | PathLike
+EidSource = bytes | bytearray | memoryview | PathLike
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Plan:
     file: EidFile
     model: Model
     kinds: tuple[Kind, ...]
+
+    @property
+    def trials(self) -> int:
+        return self.file.slices[Kind.OCL].count
 
     def latents(self) -> Iterator[Latents]:
         for chunks in zip(*(self.file.slices[kind].chunks for kind in self.kinds), strict=True):
@@ -38,7 +43,7 @@ class Plan:
             first += len(latents)
 
 
-def open_eid(source: Source) -> EidFile:
+def open_eid(source: EidSource) -> EidFile:
     if isinstance(source, bytes | bytearray | memoryview):
         return parse(memoryview(source))
     return parse(map_file(source))
@@ -50,7 +55,7 @@ def plan_decoding(file: EidFile, level: str | None, model: ModelLike | None) -> 
         raise InputError(f"The levels are {', '.join(LEVELS)}; got {level!r}.")
     if Kind.OCL not in file.slices:
         raise FormatError(
-            "The file holds only the waveform: decode it with --level signal.\n"
+            f"The file holds only the waveform: decode it with {option('level', 'signal')}.\n"
             "Labels need a model from `eidcodec train`."
         )
     file.whole(Kind.OCL)

@@ -1,9 +1,10 @@
 """Codes trials into semantic slices, and lays slices out as a file."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+
+import numpy as np
 
 from eegcodec.data.dataset import Trials
 from eegcodec.model.loaded import Model
@@ -39,7 +40,7 @@ def encode_semantic(model: Model, trials: Trials, kinds: Sequence[Kind], check_u
     for start in range(0, len(matched), MAX_CHUNK_TRIALS):
         latents = analyse(model, matched.batches(start, start + MAX_CHUNK_TRIALS), kinds)
         if latents.flags.any():
-            if check_unit and start == 0 and 2 * (latents.flags != 0).sum() > len(latents):
+            if check_unit and start == 0 and np.count_nonzero(latents.flags) > len(latents) / 2:
                 check_scale(trials, matched, model)
             result.unknown.update(REASONS[flag] for flag in latents.flags.tolist() if flag)
         for kind in kinds:
@@ -51,7 +52,7 @@ def encode_semantic(model: Model, trials: Trials, kinds: Sequence[Kind], check_u
 
 def file_pieces(semantic: Semantic | None, waveform: Iterator[tuple[int, bytes]] | None = None) -> Iterator[bytes]:
     """The header and chunks of a file. Event times come first, so that every prefix has them."""
-    parts: dict[Kind, Any] = dict(semantic.parts) if semantic else {}
+    parts: dict[Kind, Iterable[tuple[int, bytes]]] = dict(semantic.parts) if semantic else {}
     if waveform is not None:
         parts[Kind.WFL] = waveform
     header = Header(tuple(parts), semantic.model.id if semantic else None)

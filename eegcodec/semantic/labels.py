@@ -6,6 +6,7 @@ import numpy as np
 
 from eegcodec.embeddings.text import DEFAULT_TEXT_MODEL, embed, unit_rows
 from eegcodec.model.loaded import Model
+from eegcodec.support.errors import option
 from eidformat.errors import InputError, ModelError
 
 _SAME_TEXT_MODEL = 0.99  # the least cosine between two embeddings of one text
@@ -51,7 +52,7 @@ def _anchor(model: Model, labels: list[str], text_model: str | None, size: int) 
         # A model file must not choose what is downloaded or which folder is read.
         raise InputError(
             f"{labels[0]!r} is new to model {model.id}, so it must be embedded with {model.manifest.text_model}.\n"
-            "Name that text model, or its folder, with --text-model."
+            f"Name that text model, or its folder, with {option('text_model')}."
         )
     prompts = [model.manifest.label_prompt.replace("{}", label) for label in (model.manifest.labels[0], *labels)]
     vectors = embed(prompts, text_model or DEFAULT_TEXT_MODEL)
@@ -60,6 +61,6 @@ def _anchor(model: Model, labels: list[str], text_model: str | None, size: int) 
         if probe.shape != vectors[0].shape or probe @ vectors[0] < _SAME_TEXT_MODEL:
             raise InputError(
                 f"{text_model or DEFAULT_TEXT_MODEL} is not the text model that model {model.id} was trained with, "
-                f"{model.manifest.text_model}.\nName that one, or its folder, with --text-model."
+                f"{model.manifest.text_model}.\nName that one, or its folder, with {option('text_model')}."
             )
     return unit_rows(similarity(vectors[1:], model.file.array("labels/projection", np.float32, size, None)))

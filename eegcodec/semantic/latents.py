@@ -12,6 +12,7 @@ from eidformat.errors import FormatError, InputError, ModelError
 from eidformat.latents import THUMBNAIL_SIDE, pack_base, pack_upper, unpack_base, unpack_upper
 
 LEVELS = {"label": Kind.OCL, "caption": Kind.ICL, "thumbnail": Kind.SCL, "image": Kind.SCL, "signal": Kind.WFL}
+_LARGEST_OUTPUT = 1e12  # of a decoder, so that sums of products stay finite in float32
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def synthesise(model: Model, latents: Latents) -> dict[Kind, np.ndarray]:
         shape = (THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3) if kind == Kind.SCL else (None,)
         tensors["latent"] = values.astype(np.float32)
         tensors[layer] = model.network(f"{layer}/decoder")(tensors, len(values), *shape)
-        if not (np.abs(tensors[layer]) < 1e12).all():
+        if not (np.abs(tensors[layer]) < _LARGEST_OUTPUT).all():
             raise ModelError(f"The {kind.name} decoder of model {model.id} returned values that are not finite.")
     return {kind: tensors[kind.name.lower()] for kind in latents.values}
 

@@ -1,14 +1,11 @@
 """Flags trials that are grossly unlike a model's training data."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from eegcodec.model.loaded import Model
 from eidformat.latents import Flag
 
-if TYPE_CHECKING:
-    from eegcodec.model.loaded import Model
-
+_LARGEST_LOG = 80  # of an amplitude; float32 ends soon after, so beyond it a trial is flat
 REASONS = {
     Flag.FLAT: "flat signal",
     Flag.SATURATED: "saturated signal",
@@ -28,7 +25,8 @@ def screen(model: Model, trials: np.ndarray) -> np.ndarray:
 def amplitude(model: Model, trials: np.ndarray) -> float:
     """The trials' usual amplitude as a multiple of the training data's; 1 where they are flat."""
     logs = _run(model, trials)[:, -1]
-    return float(np.exp(np.median(logs[np.abs(logs) < 80]))) if (np.abs(logs) < 80).any() else 1.0
+    usable = logs[np.abs(logs) < _LARGEST_LOG]
+    return float(np.exp(np.median(usable))) if len(usable) else 1.0
 
 
 def _run(model: Model, trials: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from eegcodec.support.notes import quiet_libraries
 from eidformat.errors import EidError, InputError
@@ -21,6 +22,16 @@ def option(keyword: str, value: object = None) -> str:
         return f"{keyword}=" if value is None else f"{keyword}={value!r}"
     flag = _FLAGS.get(keyword, "--" + keyword.replace("_", "-"))
     return flag if value is None or isinstance(value, bool) else f"{flag} {value}"
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {keyword: value for keyword, value in options.items() if value is not None}
+
+
+def refuse_options(keywords: Iterable[str], where: str) -> None:
+    """Raise for the first of some options that were given and cannot apply."""
+    for keyword in keywords:
+        raise UsageError(f"{option(keyword)} applies only {where}.")
 
 
 @contextmanager

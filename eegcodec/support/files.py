@@ -4,16 +4,18 @@ import mmap
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from eegcodec.support.errors import option
 from eidformat.errors import InputError
 
 PathLike = str | os.PathLike[str]
+STREAM = "-"  # stands for stdin or stdout
 
 
 def map_file(path: PathLike) -> memoryview:
@@ -25,7 +27,7 @@ def map_file(path: PathLike) -> memoryview:
         return memoryview(file.read())
 
 
-def release(view: Any) -> None:
+def release(view: object) -> None:
     """If an array or memoryview is of a read-only mapped file, stop counting the pages read so far as our memory."""
     while isinstance(view, np.ndarray | memoryview):
         view = view.base if isinstance(view, np.ndarray) else view.obj
@@ -47,7 +49,7 @@ def check_free(path: PathLike, force: bool, *inputs: PathLike | None) -> None:
     if not path.absolute().parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if not force and path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise InputError(f"{path} already exists. Choose another name, or replace it with --force.")
+        raise InputError(f"{path} already exists. Choose another name, or replace it with {option('force', True)}.")
 
 
 @contextmanager
@@ -74,6 +76,15 @@ def write_file(path: PathLike, pieces: Iterable[bytes | memoryview], force: bool
     """Write pieces atomically, and return the size."""
     with atomic_path(path, force) as scratch, scratch.open("wb") as file:
         return sum(file.write(piece) for piece in pieces)
+
+
+def write_output(path: str, pieces: Iterable[bytes], force: bool) -> int:
+    """Write to a file, atomically, or to stdout; return the size."""
+    if path != STREAM:
+        return write_file(path, pieces, force)
+    size = sum(sys.stdout.buffer.write(piece) for piece in pieces)
+    sys.stdout.buffer.flush()
+    return size
 
 
 def _move(source: Path, target: Path) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from eegcodec.support.errors import option
 from eegcodec.support.notes import quiet_libraries
 from eidformat.errors import ModelError
 
@@ -12,13 +13,13 @@ def cause_of(error: BaseException) -> str:
 
 
 @contextmanager
-def loading(what: str, name: str, flag: str) -> Iterator[None]:
+def loading(what: str, name: str, keyword: str) -> Iterator[None]:
     try:
         with quiet_libraries():  # the libraries' deprecations of one another
             yield
     except Exception as error:  # the hub, its HTTP client and the loaders share no narrower base
         raise ModelError(
             f"Cannot load the {what} {name}: {cause_of(error)}\n"
-            f"Check the name and the network, or pass a folder that holds it with {flag}. "
+            f"Check the name and the network, or pass a folder that holds it with {option(keyword)}. "
             "Weights must be safetensors; pickled weights and a model's own code are never loaded."
         ) from None

@@ -1,6 +1,5 @@
 """What the product makes of a vector, in the manifest's form. Needs nothing beyond a plain install."""
 
-import io
 import tempfile
 import warnings
 from pathlib import Path
@@ -37,7 +36,7 @@ def product_results(name, data, model, threads=1, piece=None):
 
 
 def open_model(data):
-    return eegcodec.Model(io.BytesIO(data), "the vector's model")
+    return eegcodec.Model(data, "the vector's model")
 
 
 def _attempt(function, *arguments):

@@ -28,7 +28,7 @@ def rezipped(change, compression=zipfile.ZIP_STORED):
     with zipfile.ZipFile(buffer, "w", compression) as archive:
         for name, data in (members | change).items():
             archive.writestr(name, data)
-    return Model(buffer, "changed.eidm")
+    return Model(buffer.getvalue(), "changed.eidm")
 
 
 def graph(nodes, initializers=(), **parts):

@@ -24,12 +24,12 @@ from eegcodec.live.receiver import Receiver
 from eegcodec.model.loaded import Model
 from eegcodec.preprocessing import Preprocessing
 from eegcodec.reports.inspection import describe_file, describe_model, file_faults
+from eegcodec.reports.lines import model_lines
 from eegcodec.semantic.answers import Interpreter
 from eegcodec.semantic.decoder import plan_decoding
 from eegcodec.truncation import truncated
 from eegcodec.waveform import decode_signal, describe_signal, write_signal
 from eegcodec.waveform.stored import Stored
-from eidcli.lines import model_lines
 from eidformat.container import Kind, read_chunk, read_header
 from eidformat.errors import EidError
 from eidformat.packets import ANNOUNCEMENT_BYTES
@@ -78,7 +78,7 @@ def eidm(data):
     if not data:
         return
     with suppress(EidError):
-        opened = Model(io.BytesIO(data[1:] if data[0] >= len(names) else _replaced(names[data[0]], data[1:])), "fuzzed")
+        opened = Model(bytes(data[1:] if data[0] >= len(names) else _replaced(names[data[0]], data[1:])), "fuzzed")
         model_lines(describe_model(opened))
         if opened.manifest.preprocessing is not None:
             Preprocessing.from_json(opened.manifest.preprocessing)

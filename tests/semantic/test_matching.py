@@ -59,13 +59,13 @@ def test_mne_epochs_in_volts_at_another_rate_with_a_baseline_give_the_same_label
 
 
 def test_a_bare_array_in_volts_is_an_error_that_names_the_unit(fresh):
-    with pytest.raises(InputError, match="probably in V; if so, pass --unit V"):
+    with pytest.raises(InputError, match="probably in V; if so, pass unit='V'"):
         labels(fresh[:3] * 1e-6)
     assert labels(fresh[:3] * 1e-6, unit="V") == labels(fresh[:3])
 
 
 def test_a_wrong_shape_says_what_was_found_what_is_needed_and_the_ways_on():
-    with pytest.raises(InputError, match=r"(?s)64 channels × 500 samples.*128 × 440.*eidcodec train.*--lossless"):
+    with pytest.raises(InputError, match=r"(?s)64 channels × 500 samples.*128 × 440.*eidcodec train.*lossless=True"):
         labels(np.zeros((64, 500)))
 
 

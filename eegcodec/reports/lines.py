@@ -4,8 +4,12 @@ import json
 from typing import Any
 
 from eegcodec.semantic.answers import Decoded
+from eidformat.container import SEMANTIC
 
-_CONTROLS = dict.fromkeys((*range(32), *range(127, 160), 8232, 8233), " ")
+_CONTROLS = dict.fromkeys(
+    (*range(0x20), *range(0x7F, 0xA0), ord("\N{LINE SEPARATOR}"), ord("\N{PARAGRAPH SEPARATOR}")), " "
+)
+_LABELS_SHOWN = 8
 
 
 def plain(text: object) -> str:
@@ -28,23 +32,20 @@ def result_line(result: Decoded, captions: bool, as_json: bool) -> str:
 
 def model_lines(model: dict[str, Any]) -> list[str]:
     """From `describe_model`."""
+    kind = ", simulated EEG" if model["simulated"] else ""
     rate = f" at {model['sfreq']:g} Hz" if model["sfreq"] else ""
-    labels = ", ".join(model["labels"][:8]) + (", ..." if len(model["labels"]) > 8 else "")
+    more = ", ..." if len(model["labels"]) > _LABELS_SHOWN else ""
     lines = [
-        f"Model {model['id']}: {model['profile']}, {model['bytes']:,} bytes" + ", simulated EEG" * model["simulated"],
+        f"Model {model['id']}: {model['profile']}, {model['bytes']:,} bytes{kind}",
         f"Input: {model['channels']} channels × {model['samples']} samples{rate}, unit {model['unit'] or 'not stated'}",
-        f"Labels ({len(model['labels'])}): {labels}",
+        f"Labels ({len(model['labels'])}): {', '.join(model['labels'][:_LABELS_SHOWN])}{more}",
     ]
     if cutting := model["preprocessing"]:
         lines.append("Recordings are cut with " + "; ".join(f"{key} {json.dumps(cutting[key])}" for key in cutting))
     match model["scores"]:
         case {"balanced_accuracy": float(accuracy), "chance": float(chance), "trials": int(trials), "bits": dict(bits)}:
-            lines.append(f"Held-out balanced accuracy: {accuracy:.1%} on {trials:,} trials (chance {chance:.1%})")
-            lines.append(
-                "Bits a trial: "
-                + ", ".join(
-                    f"{layer.upper()} {size}"
-                    for layer, size in sorted(bits.items(), key=lambda item: "ocl icl scl".find(item[0]))
-                )
-            )
+            measured_on = "Validation" if model["scores"].get("selected_on_these") else "Held-out"
+            lines.append(f"{measured_on} balanced accuracy: {accuracy:.1%} on {trials:,} trials (chance {chance:.1%})")
+            sizes = (f"{kind.name} {bits[kind.name.lower()]}" for kind in SEMANTIC if kind.name.lower() in bits)
+            lines.append(f"Bits a trial: {', '.join(sizes)}")
     return [plain(line) for line in lines]
