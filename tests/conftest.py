@@ -1,3 +1,4 @@
+import gc
 import os
 import pkgutil
 import re
@@ -80,6 +81,9 @@ def run(tmp_path, monkeypatch, windows_rules):
     def run(*arguments, code=0, stdin=None):
         result = CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
         assert result.exit_code == code, result.output
+        if code:  # the error's frames hold the command's inputs, which a real command's exit would release
+            result.exception = result.exc_info = None
+            gc.collect()
         return result
 
     return run
