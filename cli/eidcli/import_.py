@@ -1,6 +1,5 @@
 """`eidcodec import`: public datasets to dataset folders."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,6 @@ _output_options = stacked(
     click.option("--link", is_flag=True, help="Link the pictures instead of copying them."),
     click.option("--force", is_flag=True, help="Replace the files of an existing folder."),
 )
-
-
-def _run(importer: Callable[..., Any], options: dict[str, Any]) -> None:
-    imported = importer(**options)
-    for note in imported.notes:
-        click.echo(f"Note: {note}", err=True)
-    click.echo(f"Wrote {imported} to {options['output']}.")
 
 
 @click.group("import")
@@ -46,7 +38,7 @@ def imagenet_eeg(**options: Any) -> None:
     """
     from eegcodec.importers import import_imagenet_eeg
 
-    _run(import_imagenet_eeg, options)
+    click.echo(f"Wrote {import_imagenet_eeg(**options)} to {options['output']}.")
 
 
 @import_.command("things-eeg2")
@@ -60,4 +52,4 @@ def things_eeg2(**options: Any) -> None:
     """Import THINGS-EEG2 from the folder that holds sub-01, sub-02 and so on."""
     from eegcodec.importers import import_things_eeg2
 
-    _run(import_things_eeg2, options)
+    click.echo(f"Wrote {import_things_eeg2(**options)} to {options['output']}.")

@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from eegcodec.live import receiving
-from eegcodec.reports.lines import plain, result_line
 from eegcodec.semantic.answers import Decoded
 from eegcodec.support.errors import plural
-from eegcodec.support.files import STREAM
+from eegcodec.support.notes import notes_to
+from eidcli.lines import plain, result_line
 from eidcli.receiver_options import receiver_options
-from eidcli.shared import force_option, json_option, model_option, tell
+from eidcli.shared import STREAM, force_option, json_option, model_option, tell
 
 
 @click.command()
@@ -30,12 +30,10 @@ def receive(link: BufferedReader, as_json: bool, **options: Any) -> None:
         raise click.UsageError("Results go to stdout, so -o must name a file.")
 
     def show(result: Decoded, captions: bool) -> None:
-        line = result_line(result, captions, as_json)
-        if result.trial == receiving.UNPLACED:
-            line = line.replace(str(result.trial), "null" if as_json else "?", 1)
-        click.echo(line)
+        click.echo(result_line(result, captions, as_json))
 
-    got = receiving.receive(link, show, lambda line: tell(plain(line)), **options)
+    with notes_to(lambda line: tell(plain(line))):  # a line about the link shows each time that it holds
+        got = receiving.receive(link, show, **options)
     skipped = f"; passed over {plural(got.skipped, 'byte')}" if got.skipped else ""
     dropped = " The link ended before the sender did, so later trials may be missing." if got.dropped else ""
     tell(f"Received {plural(got.trials, 'trial')}, lost {got.lost:,}{skipped}.{dropped}")

@@ -1,15 +1,14 @@
 """`eidcodec send`."""
 
 import sys
-from dataclasses import fields
 from typing import Any
 
 import click
 
-from eegcodec.encoding import EncodeOptions
 from eegcodec.live import sending
-from eegcodec.reports.lines import plain
 from eegcodec.support.errors import plural
+from eegcodec.support.notes import notes_to
+from eidcli.lines import plain
 from eidcli.preprocessing_options import events_option
 from eidcli.shared import layers_option, level_option, model_option, selection_options, tell, unit_option
 from eidformat.container import Kind
@@ -27,9 +26,9 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @unit_option
 @click.option("--eeg", metavar="NAME", help="The LSL stream of EEG.  [default: the only one of type EEG]")
 @click.option("--markers", metavar="NAME", help="The LSL stream of markers.  [default: the only one of type Markers]")
-@click.option("--wait", type=_POSITIVE, default=60, metavar="SECONDS", show_default=True, help="For LSL streams.")
-@click.option("--speed", type=_POSITIVE, default=1, metavar="X", help="Replay X times as fast; inf does not wait.")
-@click.option("--pace", type=_POSITIVE, default=2, metavar="N", show_default=True, help="Cut trials a second.")
+@click.option("--wait", type=_POSITIVE, metavar="SECONDS", help=f"For LSL streams.  [default: {sending.WAIT:g}]")
+@click.option("--speed", type=_POSITIVE, metavar="X", help="Replay X times as fast; inf does not wait.")
+@click.option("--pace", type=_POSITIVE, metavar="N", help=f"Cut trials a second.  [default: {sending.PACE:g}]")
 @selection_options
 def send(source: str | None, **options: Any) -> None:
     """Write a packet for each trial to stdout, as it happens.
@@ -37,8 +36,8 @@ def send(source: str | None, **options: Any) -> None:
     With no INPUT, trials come from Lab Streaming Layer. INPUT replays a recording, an array or a dataset folder.
     Pipe the packets to `eidcodec receive` through ssh, socat or a serial port.
     """
-    live = sending.SendOptions(**{field.name: options.pop(field.name) for field in fields(sending.SendOptions)})
-    sent = sending.send(source, sys.stdout.buffer, lambda line: tell(plain(line)), EncodeOptions(**options), live)
+    with notes_to(lambda line: tell(plain(line))):  # a line about the link shows each time that it holds
+        sent = sending.send(source, sys.stdout.buffer, **options)
     trials = sent.layers[Kind.OCL]
     parts = [f"{sent.size / trials:,.1f} bytes a trial"] if trials else []
     parts += [f"{count:,} with the {kind.name}" for kind, count in sent.layers.items() if kind != Kind.OCL]

@@ -12,14 +12,16 @@ from eegcodec.importers.pictures import Imported, gather_pictures
 from eegcodec.readers.folder import write_description, write_trials
 from eegcodec.readers.pickles import load_torch
 from eegcodec.readers.table import read_table, read_text
-from eegcodec.support.errors import listing, reading
+from eegcodec.support.errors import listing, option, reading
 from eegcodec.support.files import PathLike, atomic_path
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 SFREQ = 1000.0
 LONGEST = 600  # samples; the authors' loader drops longer trials
 FIRST, STOP = 20, 460  # and keeps these samples
 SPLITS_FILE = "block_splits_by_image_all.pth"
+_ONE_SUBJECT = 1.5  # times a subject's trials: a split whose indices stay below this counts within one subject
 BLOCK_DESIGN = (
     "ImageNet-EEG showed each class in one block, so its official split puts neighbours in time into both training "
     "and test. Accuracy on it may reflect slow drift and not the picture seen (Li et al., TPAMI 2021; disputed by "
@@ -54,20 +56,20 @@ def import_imagenet_eeg(
         if subject is not None and subject not in (subjects := sorted({trial.subject for trial in trials})):
             raise InputError(f"{source} has no subject {subject}; it has {listing(subjects)}.")
         split_of = _read_split(Path(splits or Path(source).with_name(SPLITS_FILE)), fold, trials, subject)
-        label_of, notes = _read_names(names, {trial.synset for trial in trials})
+        label_of = _read_names(names, {trial.synset for trial in trials})
 
         rows = [row for row, trial in enumerate(trials) if subject in (None, trial.subject)]
         # The authors' filter admits trials from 450 samples, a little shorter than the window that it then cuts.
         whole = [row for row in rows if STOP <= trials[row].eeg.shape[1] <= LONGEST]
         if len(whole) < len(rows):
-            notes.append(f"Left out {len(rows) - len(whole)} trials with under {STOP} or over {LONGEST} samples.")
+            note(f"Left out {len(rows) - len(whole)} trials with under {STOP} or over {LONGEST} samples.")
         rows = [row for row in whole if row in split_of]
         if len(rows) < len(whole):
-            notes.append(f"Left out {len(whole) - len(rows)} trials that the split does not list.")
+            note(f"Left out {len(whole) - len(rows)} trials that the split does not list.")
         if not rows:
-            raise InputError(f"No trial of {source} is left. {' '.join(notes)}")
+            raise InputError(f"No trial of {source} is left.")
         files = {row: (trials[row].synset, trials[row].picture + ".JPEG") for row in rows}
-        placed, about_pictures = gather_pictures(list(files.values()), Path(images) if images else None, folder, link)
+        placed = gather_pictures(list(files.values()), Path(images) if images else None, folder, link)
         rows = [row for row in rows if placed is None or files[row] in placed]
         caption_of = _read_captions(captions, {trials[row].picture for row in rows}) if captions else None
 
@@ -81,9 +83,10 @@ def import_imagenet_eeg(
             splits=tuple(split_of[row] for row in rows),
         )
         if empty := (dataset.captions or ()).count(""):
-            notes.append(f"{empty} trials have no caption; `eidcodec caption` can fill them in.")
+            note(f"{empty} trials have no caption; `eidcodec caption` can fill them in.")
         write_description(folder, dataset, caveat=BLOCK_DESIGN)
-        return Imported(data.shape, Counter(dataset.splits), (*notes, *about_pictures, BLOCK_DESIGN))
+    note(BLOCK_DESIGN)
+    return Imported(data.shape, Counter(dataset.splits))
 
 
 def _read_trials(path: Path) -> list[_Trial]:
@@ -106,7 +109,7 @@ def _read_trials(path: Path) -> list[_Trial]:
 def _read_split(path: Path, fold: int, trials: list[_Trial], subject: int | None) -> dict[int, str]:
     """The split of each trial that the file lists."""
     if not path.is_file():
-        raise InputError(f"The official split {path} does not exist. Give its path with --splits.")
+        raise InputError(f"The official split {path} does not exist. Give its path with {option('splits')}.")
     with reading(path, "ImageNet-EEG's list of splits"):
         folds = load_torch(path)["splits"]
         if not 0 <= fold < len(folds):
@@ -117,9 +120,9 @@ def _read_split(path: Path, fold: int, trials: list[_Trial], subject: int | None
         raise InputError(f"{path} puts some trials into two splits.")
     sizes = Counter(trial.subject for trial in trials)
     # The _single file counts within one subject, so its indices stop far short of a second subject's trials.
-    if len(sizes) > 1 and last < 1.5 * max(sizes.values()):
+    if len(sizes) > 1 and last < _ONE_SUBJECT * max(sizes.values()):
         if subject is None:
-            raise InputError(f"{path} splits the trials of one subject. Add --subject, or use {SPLITS_FILE}.")
+            raise InputError(f"{path} splits the trials of one subject. Add {option('subject')}, or use {SPLITS_FILE}.")
         rows = [row for row, trial in enumerate(trials) if trial.subject == subject]
         return {rows[at]: split for at, split in listed if 0 <= at < len(rows)}
     if last >= len(trials):
@@ -127,11 +130,11 @@ def _read_split(path: Path, fold: int, trials: list[_Trial], subject: int | None
     return dict(listed)
 
 
-def _read_names(path: PathLike | None, synsets: set[str]) -> tuple[dict[str, str], list[str]]:
+def _read_names(path: PathLike | None, synsets: set[str]) -> dict[str, str]:
     """Labels from ImageNet's own list (`n01440764 tench, Tinca tinca`), or from a table of synset and name."""
     if path is None:
-        note = "Labels are WordNet ids, which mean nothing to a text model. Name the classes with --names."
-        return {synset: synset for synset in synsets}, [note]
+        note(f"Labels are WordNet ids, which mean nothing to a text model. Name the classes with {option('names')}.")
+        return {synset: synset for synset in synsets}
     text = read_text(path)
     if re.match(r"n\d{8}\s", text):
         names = {synset: name.strip() for synset, name in re.findall(r"^(n\d{8})[ \t]+([^,\n]+)", text, re.MULTILINE)}
@@ -140,7 +143,7 @@ def _read_names(path: PathLike | None, synsets: set[str]) -> tuple[dict[str, str
     if missing := sorted(synsets - set(names)):
         raise InputError(f"{path} does not name the synsets {listing(missing)}.")
     uses = Counter(names[synset] for synset in synsets)
-    return {synset: names[synset] + f" ({synset})" * (uses[names[synset]] > 1) for synset in synsets}, []
+    return {synset: f"{names[synset]} ({synset})" if uses[names[synset]] > 1 else names[synset] for synset in synsets}
 
 
 def _read_captions(path: PathLike, pictures: set[str]) -> dict[str, str]:

@@ -7,7 +7,8 @@ from pathlib import Path, PureWindowsPath
 
 from PIL import Image
 
-from eegcodec.support.errors import listing, reading
+from eegcodec.support.errors import listing, option, reading
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 
@@ -17,7 +18,6 @@ class Imported:
 
     shape: tuple[int, ...]  # trials × channels × samples
     splits: dict[str, int]  # trials in each
-    notes: tuple[str, ...]
 
     def __str__(self) -> str:
         counts = ", ".join(f"{count} {split}" for split, count in self.splits.items())
@@ -26,13 +26,14 @@ class Imported:
 
 def gather_pictures(
     names: Sequence[tuple[str, ...]], source: Path | None, folder: Path, link: bool
-) -> tuple[dict[tuple[str, ...], Path] | None, list[str]]:
+) -> dict[tuple[str, ...], Path] | None:
     """Copy or link pictures, each named by its path's parts, from `source` into the folder's `images`.
 
-    Return where each readable one now lies, relative to the folder, and notes on the others.
+    Return where each readable one now lies, relative to the folder.
     """
     if source is None:
-        return None, ["No pictures were given (--images), so the folder cannot train the thumbnail layer."]
+        note(f"No pictures were given ({option('images')}), so the folder cannot train the thumbnail layer.")
+        return None
     placed, unusable = {}, []
     for parts in dict.fromkeys(names):
         if any(PureWindowsPath(part).name != part or part in ("", "..") for part in parts):
@@ -52,14 +53,18 @@ def gather_pictures(
             shutil.copyfile(found, target)
     if not placed:
         raise InputError(f"None of the pictures can be read in {source}; the first should be {source / unusable[0]}.")
-    note = f"{len(unusable)} pictures are missing or corrupt, and their trials are left out: {listing(unusable, 5)}."
-    return placed, [note + " Import without --images to keep every trial."] if unusable else []
+    if unusable:
+        note(
+            f"{len(unusable)} pictures are missing or corrupt, and their trials are left out: {listing(unusable, 5)}. "
+            f"Import without {option('images')} to keep every trial."
+        )
+    return placed
 
 
 def _decodes(path: Path) -> bool:
     try:
         with reading(path, "a picture"), Image.open(path) as picture:
-            picture.draft("RGB", (64, 64))
+            picture.draft("RGB", (64, 64))  # a JPEG decodes far faster at a fraction of its size
             picture.load()
     except InputError:
         return False

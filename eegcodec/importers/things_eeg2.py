@@ -14,8 +14,9 @@ from eegcodec.importers.pictures import Imported, gather_pictures
 from eegcodec.readers.folder import write_description, write_trials
 from eegcodec.readers.pickles import load_pickle
 from eegcodec.readers.variables import texts
-from eegcodec.support.errors import listing, reading
+from eegcodec.support.errors import listing, option, reading
 from eegcodec.support.files import PathLike, atomic_path
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 PARTS = {"train": "training", "test": "test"}  # our name for a split, and the dataset's
@@ -60,7 +61,7 @@ def import_things_eeg2(
         places = [Path(images) / METADATA] if images else []
         shown = _read_metadata([Path(metadata)] if metadata else [*places, root / METADATA, root.parent / METADATA])
         every = [picture for pictures in shown.values() for picture in pictures]
-        placed, notes = gather_pictures(every, Path(images) if images else None, folder, link)
+        placed = gather_pictures(every, Path(images) if images else None, folder, link)
         kept = {split: [at for at, each in enumerate(shown[split]) if not placed or each in placed] for split in PARTS}
 
         expected: dict[str, _Layout] = {}
@@ -89,13 +90,15 @@ def import_things_eeg2(
             repetitions=test.shape[1] if average else 1,
         )
         write_description(folder, dataset)
-        if average:
-            seen = expected["train"].shape[1]
-            notes.append(f"A training trial is the mean of {seen} repetitions, and a test trial of {test.shape[1]}.")
-        else:
-            notes.append("Each repetition is a trial. Published figures average the test repetitions: see --average.")
-        notes.append("The test concepts are not among the training ones; decode them with --labels or --gallery.")
-        return Imported(data.shape, Counter(dataset.splits), tuple(notes))
+    if average:
+        seen = expected["train"].shape[1]
+        note(f"A training trial is the mean of {seen} repetitions, and a test trial of {test.shape[1]}.")
+    else:
+        see = option("average", True)
+        note(f"Each repetition is a trial. Published figures average the test repetitions: see {see}.")
+    choices = f"{option('labels')} or {option('gallery')}"
+    note(f"The test concepts are not among the training ones; decode them with {choices}.")
+    return Imported(data.shape, Counter(dataset.splits))
 
 
 def _file_name(split: str) -> str:
@@ -126,7 +129,7 @@ def _read_metadata(candidates: list[Path]) -> dict[str, list[Picture]]:
     if path is None:
         raise InputError(
             f"{candidates[0]} does not exist. It comes with the dataset's image set and gives the labels; "
-            "give its path with --metadata."
+            f"give its path with {option('metadata')}."
         )
     with reading(path, "THINGS-EEG2's image metadata"):
         content = load_pickle(path)

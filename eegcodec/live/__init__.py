@@ -1,6 +1,5 @@
-"""The live link: `sending.send` turns trials into packets as they happen, and `receiving.receive` reads them."""
+"""The live link: `sending.send` turns trials into packets as they happen, and `receiving.receive` reads them.
 
-from collections.abc import Callable
-
-# Takes a line about the link. Warnings would hide a repeated line and remember every distinct one for ever.
-Tell = Callable[[str], None]
+What happens on the link is told in notes. Take them with `notes_to`, because Python's warnings would hide a repeated
+line and remember every distinct one for ever.
+"""

@@ -13,14 +13,16 @@ import numpy as np
 from eegcodec.live.receiver import Arrival, Receiver
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.latents import Latents, pack
+from eegcodec.support.errors import plural
 from eegcodec.support.files import PathLike, check_free, write_file
+from eegcodec.support.notes import note, notes_to
 from eidformat.container import MAX_TRIALS, Header, Kind, pack_chunk, pack_slice
 from eidformat.errors import EidError, InputError
 from eidformat.packets import ANNOUNCEMENT_BYTES
 from eidformat.times import pack_times
 
 _CHUNK = 512  # trials
-_READ = 4096
+_READ = 4096  # bytes
 
 
 class Journal:
@@ -49,18 +51,19 @@ class Journal:
             self._file.flush()
             os.fsync(self._file.fileno())
 
-    def save(self, model: Model | None) -> str:
-        """Write the file unless there is no trial, and say what was done. A failure keeps the journal."""
+    def save(self, model: Model | None) -> None:
+        """Write the file unless there is no trial, and note what was done. A failure keeps the journal."""
         try:
-            with self._file:
+            with self._file, notes_to(lambda _: None):  # the live pass has said all that there is to say
                 trials = _convert(self._file, model, self.output, self._force) if model else 0
         except (EidError, OSError) as error:
             raise InputError(f"{error}\nThe packets are kept in {self.path}; `receive` reads that file.") from None
         if not trials and self.path.stat().st_size > 2 * ANNOUNCEMENT_BYTES:  # the right model may yet decode them
-            return f"No trial was decoded, so there is no {self.output}. The bytes are kept in {self.path}."
+            note(f"No trial was decoded, so there is no {self.output}. The bytes are kept in {self.path}.")
+            return
         if not self._recovering:
             self.path.unlink()
-        return f"Wrote {self.output}: {trials:,} trial{'s' * (trials > 1)}." if trials else "No trial to save."
+        note(f"Wrote {self.output}: {plural(trials, 'trial')}." if trials else "No trial to save.")
 
 
 def _same(path: PathLike, file: BinaryIO) -> bool:
@@ -96,7 +99,7 @@ def _convert(journal: BinaryIO, model: Model, output: PathLike, force: bool) -> 
 
 
 def _replay(journal: BinaryIO, model: Model) -> Iterator[Arrival]:
-    receiver = Receiver(model, lambda _: None)
+    receiver = Receiver(model)
     journal.seek(0)
     with suppress(EidError):  # another model or version: the live pass stopped here too, and says why
         while data := journal.read(_READ):

@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pylsl
@@ -14,15 +13,15 @@ from pylsl.util import TimeoutError as LslTimeoutError
 from eegcodec.data.channels import find_channels, known_unit
 from eegcodec.data.dataset import UNITS
 from eegcodec.data.names import marker_name
-from eegcodec.live import Tell
 from eegcodec.live.aligner import Aligner
 from eegcodec.live.replay import Timed, matched_cut
 from eegcodec.model.loaded import Model
 from eegcodec.preprocessing import Preprocessing
 from eegcodec.preprocessing.cutter import Cutter
-from eegcodec.readers.events import parse_events
+from eegcodec.readers.events import Events, parse_events
 from eegcodec.readers.variables import texts
-from eegcodec.support.errors import listing
+from eegcodec.support.errors import listing, option, plural
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 _TIMEOUT = 10.0  # seconds for a stream that was found to answer
@@ -33,14 +32,14 @@ _GONE = (LostError, LslTimeoutError)
 
 
 def listen(
-    model: Model, eeg: str | None, markers: str | None, events: Any, unit: str | None, wait: float, tell: Tell
+    model: Model, eeg: str | None, markers: str | None, events: Events | None, unit: str | None, wait: float
 ) -> Timed:
     """Connect to the streams of these names, or to the only ones of type EEG and Markers, within `wait` seconds."""
     settings = _settings(model, events)
-    found = _resolve({"EEG": eeg, "Markers": markers}, wait, tell)
+    found = _resolve({"EEG": eeg, "Markers": markers}, wait)
     name = f"The stream {found[0].name()!r}"
     if found[0].channel_format() == pylsl.cf_string or not found[0].nominal_srate():
-        raise InputError(f"{name} is not regular numeric samples. Name the EEG stream with --eeg.")
+        raise InputError(f"{name} is not regular numeric samples. Name the EEG stream with {option('eeg')}.")
     inlets = [pylsl.StreamInlet(info, as_numpy=True) for info in found]
     try:
         channels, units = zip(*_channels(inlets[0].info(_TIMEOUT)), strict=True)
@@ -49,23 +48,23 @@ def listen(
         if unit and stated - {None, unit}:
             raise InputError(f"{name} states that it is in {listing(stated - {None})}, but the unit given is {unit}.")
         if None in stated and not unit:
-            tell(f"{name} states no known unit; µV is assumed. --unit sets another.")
+            note(f"{name} states no known unit; µV is assumed. {option('unit')} sets another.")
         for inlet in inlets:
             inlet.time_correction(_TIMEOUT)  # the first call is slow
             inlet.open_stream(_TIMEOUT)
     except _GONE:
         names = listing(info.name() for info in found)
         raise InputError(f"Found the streams {names}, but cannot connect. Is a firewall in the way?") from None
-    tell(f"Listening to {found[0].name()!r} at {cutter.sfreq:g} Hz, with markers from {found[1].name()!r}.")
+    note(f"Listening to {found[0].name()!r} at {cutter.sfreq:g} Hz, with markers from {found[1].name()!r}.")
     gains = np.array([UNITS[each or unit or "uV"] for each in units])
-    return _trials(model, cutter, inlets[0], gains, _Markers(inlets[1], found[1], settings, tell), tell)
+    return _trials(model, cutter, inlets[0], gains, _Markers(inlets[1], found[1], settings))
 
 
 class _Markers:
     """The markers that start a trial. A stream with a regular rate is a trigger line, whose changes count."""
 
-    def __init__(self, inlet: Any, info: Any, settings: Preprocessing, tell: Tell) -> None:
-        self._inlet, self._regular, self._tell = inlet, bool(info.nominal_srate()), tell
+    def __init__(self, inlet: pylsl.StreamInlet, info: pylsl.StreamInfo, settings: Preprocessing) -> None:
+        self._inlet, self._regular = inlet, bool(info.nominal_srate())
         self._wanted = {marker_name(marker) for marker, _ in settings.events}
         self._strangers: set[str] = set()
         self._last = ""
@@ -80,88 +79,93 @@ class _Markers:
                 yield stamp, name
             elif name not in self._strangers and len(self._strangers) < _STRANGERS:
                 self._strangers.add(name)
-                self._tell(f"Marker {name!r} starts no trial; {listing(sorted(self._wanted))} do. See --events.")
+                wanted = listing(sorted(self._wanted))
+                note(f"Marker {name!r} starts no trial; {wanted} do. See {option('events')}.")
 
 
-def _trials(model: Model, cutter: Cutter, inlet: Any, gains: np.ndarray, markers: _Markers, tell: Tell) -> Timed:
+def _trials(model: Model, cutter: Cutter, inlet: pylsl.StreamInlet, gains: np.ndarray, markers: _Markers) -> Timed:
     aligner, reported = Aligner(cutter), Counter[str]()
     heard, deadline = time.monotonic(), np.inf
     while time.monotonic() < deadline:
         try:
             samples, stamps = _pull(inlet, _POLL)
         except _GONE:
-            tell("The EEG stream has ended.")
+            note("The EEG stream has ended.")
             break
         cuts = []
         try:
             for stamp, name in markers.pull() if deadline == np.inf else ():
                 cuts += aligner.push_marker(stamp, name)
         except _GONE:
-            tell("The marker stream has ended.")
+            note("The marker stream has ended.")
             deadline = time.monotonic() + max(cutter.extent[1], 0) + 1  # for the last trial's samples
         if len(stamps):
             cuts += aligner.push_samples((samples * gains).T, stamps)
             heard = time.monotonic()
         elif time.monotonic() > heard + _SILENCE:
-            tell(f"No EEG has arrived for {_SILENCE:g} s; waiting.")
+            note(f"No EEG has arrived for {_SILENCE:g} s; waiting.")
             heard = np.inf
         yield from ((matched_cut(cut, cutter, model), cut.tag) for cut in cuts)
         for reason, count in (cutter.dropped - reported).items():
-            tell(f"Dropped {count} event{'s' * (count > 1)} because {reason}.")
+            note(f"Dropped {plural(count, 'event')} because {reason}.")
             reported[reason] += count
     aligner.finish()
 
 
-def _pull(inlet: Any, timeout: float) -> tuple[np.ndarray, np.ndarray]:
+def _pull(inlet: pylsl.StreamInlet, timeout: float) -> tuple[np.ndarray, np.ndarray]:
     """Samples × channels as soon as there are any, and their stamps on this machine's clock."""
     samples, stamps = inlet.pull_chunk(timeout, min_samples=1)
     # liblsl's own correction is renewed only every 50 samples, which for markers can be many minutes.
     return samples, stamps + (inlet.time_correction(_TIMEOUT) if len(stamps) else 0)
 
 
-def _settings(model: Model, events: Any) -> Preprocessing:
+def _settings(model: Model, events: Events | None) -> Preprocessing:
     if model.manifest.preprocessing is None:
         raise InputError(
             f"Model {model.id} was trained on trials that were already cut, so it cannot cut a live stream.\n"
-            "Name with --model one that was trained on recordings, or give `send` a file of trials to replay."
+            f"Name with {option('model')} one that was trained on recordings, or give `send` a file of trials "
+            "to replay."
         )
     settings = Preprocessing.from_json(model.manifest.preprocessing)
     if events is None:
         return settings
     plan = parse_events(events)
     if plan.table:
-        raise InputError(f"{plan.table.path} lists a file's events. A live stream needs markers, as in --events 1,2.")
+        example = option("events", "1,2")
+        raise InputError(f"{plan.table.path} lists a file's events. A live stream needs markers, as in {example}.")
     return replace(settings, events=tuple((marker, stimulus.label) for marker, stimulus in plan.stimuli.items()))
 
 
-def _resolve(wanted: dict[str, str | None], wait: float, tell: Tell) -> list[Any]:
+def _resolve(wanted: dict[str, str | None], wait: float) -> list[pylsl.StreamInfo]:
     """One stream for each type, by its name if one is given. A choice between several is never guessed."""
     deadline, told = time.monotonic() + wait, False
     while True:
         streams = {info.uid(): info for info in pylsl.resolve_streams()}.values()
         chosen, missing = [], []
         for kind, name in wanted.items():
-            option, what = f"--{kind.lower()}", f"named {name!r}" if name else f"of type {kind}"
+            what = f"named {name!r}" if name else f"of type {kind}"
             fitting = [s for s in streams if (s.name() == name if name else s.type().casefold() == kind.casefold())]
             if len(fitting) > 1:
                 found = listing(f"{info.name()} on {info.hostname()}" for info in fitting)
-                raise InputError(f"{len(fitting)} LSL streams are {what}: {found}. Name a single one with {option}.")
+                advice = f"Name a single one with {option(kind.lower())}."
+                raise InputError(f"{len(fitting)} LSL streams are {what}: {found}. {advice}")
             chosen += fitting
-            missing += [] if fitting else [what]
+            if not fitting:
+                missing.append(what)
         if not missing:
             return chosen
         if time.monotonic() >= deadline:
             found = listing(f"{info.name()} ({info.type()})" for info in streams)
             raise InputError(
                 f"No LSL stream {' or '.join(missing)} appeared in {wait:g} s. Streams found: {found}.\n"
-                "Name them with --eeg and --markers, or give `send` a file to replay."
+                f"Name them with {option('eeg')} and {option('markers')}, or give `send` a file to replay."
             )
         if not told:
-            tell(f"Waiting for an LSL stream {' and one '.join(missing)}.")
+            note(f"Waiting for an LSL stream {' and one '.join(missing)}.")
             told = True
 
 
-def _channels(info: Any) -> Iterator[tuple[str, str | None]]:
+def _channels(info: pylsl.StreamInfo) -> Iterator[tuple[str, str | None]]:
     """Names and units, as the XDF reader gives them. pylsl's own helpers can print to stdout, which is the link."""
     channel = info.desc().child("channels").child("channel")
     for at in range(info.channel_count()):

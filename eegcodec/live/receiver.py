@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from eegcodec.live import Tell
-from eegcodec.live.numbering import ANNOUNCE_EVERY, Place, Tracker
 from eegcodec.model.loaded import Model
 from eegcodec.model.store import model_for
 from eegcodec.semantic.latents import Latents, unpack
+from eegcodec.support.notes import note
 from eidformat.errors import FormatError, ModelError
+from eidformat.numbering import ANNOUNCE_EVERY, Place, Tracker
 from eidformat.packets import MAX_PACKET, Announcement
 from eidformat.scanner import Scanner
 
@@ -25,12 +25,11 @@ class Arrival:
 class Receiver:
     """With no model, it holds what arrives until an announcement names a stored one."""
 
-    def __init__(self, model: Model | None, tell: Tell) -> None:
+    def __init__(self, model: Model | None) -> None:
         self.model = model
-        self.tracker = Tracker(tell)
+        self.tracker = Tracker(note)
         self.scanner = Scanner(model.id if model else None)
         self.trials = 0
-        self._tell = tell
         self._held = bytearray()
 
     def feed(self, data: bytes) -> Iterator[Arrival]:
@@ -40,24 +39,17 @@ class Receiver:
             if not isinstance(first, Announcement):
                 del self._held[:-MAX_HELD]
                 return
-            self.model = _find_model(first.model_id, None)
+            self.model = model_for(first.model_id)
             self.scanner, data, self._held = Scanner(self.model.id), bytes(self._held), bytearray()
         for found in self.scanner.feed(data):
             if isinstance(found, Announcement):
-                _find_model(found.model_id, self.model)
+                model_for(found.model_id, self.model)  # refuses another model's stream
                 self.tracker.hear(found)
                 continue
             try:
                 latents = unpack(self.model, 1, found.payloads)
             except (FormatError, ModelError) as error:
-                self._tell(f"Passed over a packet that has a valid checksum but cannot be decoded: {error}")
+                note(f"Passed over a packet that has a valid checksum but cannot be decoded: {error}")
                 continue
             self.trials += 1
             yield Arrival(self.model, self.tracker.place(found), latents)
-
-
-def _find_model(model_id: str, named: Model | None) -> Model:
-    try:
-        return model_for(model_id, named)
-    except ModelError as error:
-        raise ModelError(str(error).replace("The file", "The stream", 1)) from None

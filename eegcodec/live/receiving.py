@@ -1,11 +1,9 @@
 """A receiver's whole job: read the link, show each result as it arrives, and save."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BufferedReader
-from typing import Any
 
-from eegcodec.live import Tell
 from eegcodec.live.journal import Journal
 from eegcodec.live.ports import prepare_port
 from eegcodec.live.receiver import Arrival, Receiver
@@ -14,12 +12,14 @@ from eegcodec.model.loaded import Model
 from eegcodec.model.store import ModelLike, named_model
 from eegcodec.semantic.answers import Decoded, Interpreter
 from eegcodec.semantic.latents import Latents, unpack
+from eegcodec.support.errors import option
 from eegcodec.support.files import PathLike
+from eegcodec.support.notes import note
 from eidformat.container import Kind
-from eidformat.errors import FormatError
+from eidformat.errors import FormatError, InputError
 
 UNPLACED = -1  # the `trial` of a result that came before the announcement that would number it
-_READ = 4096
+_READ = 4096  # bytes
 
 
 @dataclass(frozen=True)
@@ -33,55 +33,65 @@ class Received:
 def receive(
     link: BufferedReader,
     show: Callable[[Decoded, bool], None],
-    tell: Tell,
+    *,
     model: ModelLike | None = None,
     output: PathLike | None = None,
     force: bool = False,
-    **choices: Any,
+    top: int = 1,
+    labels: Sequence[str] | None = None,
+    text_model: str | None = None,
+    guess: bool = False,
 ) -> Received:
     """Read until the link ends or a signal comes. `show` gets each result, and whether the model has captions.
 
-    `choices` are those of `Interpreter`. However this ends, the trials so far are written to `output`.
+    The last four keywords are those of `decode`. However this ends, the trials so far are written to `output`.
     """
+    if force and not output:
+        raise InputError(f"{option('force', True)} replaces the file of {option('output')}, but none is named.")
+
+    def interpreter_for(model: Model) -> Interpreter:
+        return _warmed_up(Interpreter(model, top=top, labels=labels, text_model=text_model, guess=guess))
+
     prepare_port(link, "Pipe `eidcodec send` into this command, or redirect a port or a file to it with <.")
-    receiver = Receiver(named_model(model), tell)
-    interpreter = _interpreter(receiver.model, choices) if receiver.model else None
+    receiver = Receiver(named_model(model))
+    interpreter = interpreter_for(receiver.model) if receiver.model else None
     with Stop() as stop:
         journal = Journal(output, force, link) if output else None
         try:
-            for data in _reads(link, tell):
+            for data in _reads(link):
                 if journal:
                     journal.append(data)
                 for arrival in receiver.feed(data):
-                    interpreter = interpreter or _interpreter(arrival.model, choices)
+                    interpreter = interpreter or interpreter_for(arrival.model)
                     show(_result(interpreter, arrival), Kind.ICL in interpreter.model.needs)
         finally:
             stop.disarm()
             if journal:
-                tell(journal.save(receiver.model))
+                journal.save(receiver.model)
     scanner = receiver.scanner
     if not scanner.used and not stop.requested:
         wanted = f"packet for model {receiver.model.id}" if receiver.model else "announcement"
         raise FormatError(
             f"The link ended after {scanner.total:,} bytes, with no intact {wanted}.\n"
-            "Check that it carries the output of `eidcodec send` unchanged, and name the sender's model with --model."
+            "Check that it carries the output of `eidcodec send` unchanged, "
+            f"and name the sender's model with {option('model')}."
         )
     dropped = not (receiver.tracker.closed or stop.requested)
     return Received(receiver.trials, receiver.tracker.lost, scanner.total - scanner.used, dropped)
 
 
-def _reads(link: BufferedReader, tell: Tell) -> Iterator[bytes]:
+def _reads(link: BufferedReader) -> Iterator[bytes]:
     try:
         while data := link.read1(_READ):
             yield data
     except OSError as error:  # a port that was unplugged, or a connection that was reset
-        tell(f"The link failed: {error.strerror}.")
+        note(f"The link failed: {error.strerror}.")
 
 
-def _interpreter(model: Model, choices: dict[str, Any]) -> Interpreter:
+def _warmed_up(interpreter: Interpreter) -> Interpreter:
     """Decoding one made-up trial loads the networks and checks the choices before a real one waits on that."""
+    model = interpreter.model
     model.announce()
-    interpreter = Interpreter(model, **choices)
     list(interpreter(unpack(model, 1, {kind: b"" for kind in model.needs if kind != Kind.SCL})))
     return interpreter
 
@@ -90,6 +100,6 @@ def _result(interpreter: Interpreter, arrival: Arrival) -> Decoded:
     place, latents = arrival.place, arrival.latents
     text = [kind for kind in latents.values if kind != Kind.SCL]
     latents = Latents(latents.flags, {k: latents.values[k] for k in text}, {k: latents.present[k] for k in text})
-    return next(
-        interpreter(latents, place.trial, [place.time / 1000]) if place.known else interpreter(latents, UNPLACED)
-    )
+    if not place.known:
+        return next(interpreter(latents, UNPLACED))
+    return next(interpreter(latents, place.trial, [place.time / 1000]))

@@ -3,13 +3,15 @@
 import math
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from eegcodec.data.dataset import Trials
 from eegcodec.model.loaded import Model
+from eegcodec.readers.events import Events
 from eegcodec.semantic.matching import check_scale, match
+from eegcodec.support.files import PathLike
 
 if TYPE_CHECKING:
     from eegcodec.preprocessing.cutter import Cut, Cutter
@@ -33,7 +35,7 @@ def replay_trials(trials: Trials, model: Model, pace: float, speed: float) -> Ti
     return play()
 
 
-def replay_recording(path: Any, model: Model, events: Any, speed: float) -> Timed:
+def replay_recording(path: PathLike, model: Model, events: Events | None, speed: float) -> Timed:
     from eegcodec.readers.cutting import open_playback  # MNE is slow to import
 
     playback = open_playback(path, model.manifest.preprocessing, events)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eegcodec.live import Tell
-from eegcodec.live.numbering import Framer
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.latents import analyse, pack
 from eegcodec.semantic.screen import REASONS
+from eegcodec.support.notes import note
 from eidformat.container import Kind
+from eidformat.numbering import Framer
 
 QUEUE = 1.0  # seconds of the link that upper layers may fill, or the time between trials if that is longer
 SHARE = 0.97  # of the bitrate; a link that is always full would never make up for a stall
@@ -21,11 +21,11 @@ BEHIND = 5.0  # seconds of backlog from labels alone, at which the user is told
 class Sender:
     """With a bitrate, it keeps account of the link's backlog on the clock of the events, and drops upper layers."""
 
-    def __init__(self, model: Model, kinds: Sequence[Kind], bitrate: float | None, tell: Tell) -> None:
+    def __init__(self, model: Model, kinds: Sequence[Kind], bitrate: float | None) -> None:
         self.framer = Framer(model.id)
         self.layers: Counter[Kind] = Counter()  # trials sent with each
         self.unknown: Counter[str] = Counter()
-        self._model, self._kinds, self._tell = model, kinds, tell
+        self._model, self._kinds = model, kinds
         self._byte_time = 8 / (SHARE * bitrate) if bitrate else 0.0
         self._backlog = len(self.framer.announcement()) * self._byte_time  # seconds
         self._last: float | None = None
@@ -45,7 +45,7 @@ class Sender:
             del payloads[max(payloads)]
         data += self.framer.sent(time)
         if self._backlog > BEHIND and len(payloads) == 1 and not self._told:
-            self._tell(f"Even with labels alone the link is {math.floor(self._backlog)} s behind. They are all sent.")
+            note(f"Even with labels alone the link is {math.floor(self._backlog)} s behind. They are all sent.")
             self._told = True
         self._backlog += len(data) * self._byte_time
         self.layers.update(payloads.keys())

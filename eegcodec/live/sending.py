@@ -2,42 +2,31 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from eegcodec.encoding import EncodeOptions, read_input
-from eegcodec.live import Tell
 from eegcodec.live.ports import prepare_port
 from eegcodec.live.replay import Timed, replay_recording, replay_trials
 from eegcodec.live.sender import Sender
 from eegcodec.live.stopping import Stop
-from eegcodec.model.loaded import Model
-from eegcodec.model.store import load_model, named_model
+from eegcodec.model.store import ModelLike, load_model, named_model
 from eegcodec.readers import is_recording
+from eegcodec.readers.events import Events
+from eegcodec.semantic.inputs import read_input
 from eegcodec.semantic.latents import choose_layers
+from eegcodec.support.errors import option
 from eegcodec.support.extras import require_extra
+from eegcodec.support.files import PathLike
 from eidformat.container import Kind
 from eidformat.errors import InputError
 
-
-@dataclass(frozen=True)
-class SendOptions:
-    """What `eidcodec send` takes beside the options that it shares with `encode`."""
-
-    bitrate: float | None = None  # of the link, in bits of data a second
-    speed: float = 1.0  # of a replay; infinity waits for nothing
-    pace: float = 2.0  # trials a second, for trials that are already cut
-    eeg: str | None = None  # the names of LSL streams
-    markers: str | None = None
-    wait: float = 60.0  # seconds for them to appear
-
-    def __post_init__(self) -> None:
-        for name in ("bitrate", "speed", "pace", "wait"):
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise InputError(f"The {name} must be above 0; got {value:g}.")
-        if not 1e-6 <= self.pace < math.inf or self.speed < 1e-3:
-            raise InputError("The pace must be finite and at least 0.000001, and the speed at least 0.001.")
+SPEED = 1.0  # of a replay, as a multiple of real time
+PACE = 2.0  # trials a second, for trials that are already cut
+WAIT = 60.0  # seconds for LSL streams to appear
+_LEAST_SPEED = 1e-3  # this and the next keep each wait within what `time.sleep` takes
+_LEAST_PACE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -47,11 +36,48 @@ class Sent:
     unknown: Counter[str]
 
 
-def send(source: Any, link: BinaryIO, tell: Tell, coding: EncodeOptions, options: SendOptions) -> Sent:
-    """Replay `source`, or listen to LSL if it is None, until the trials end or a signal comes."""
+def send(
+    source: PathLike | None,
+    link: BinaryIO,
+    *,
+    model: ModelLike | None = None,
+    level: str | None = None,
+    layers: str | Sequence[str] | None = None,
+    bitrate: float | None = None,
+    events: Events | None = None,
+    unit: str | None = None,
+    subject: str | int | None = None,
+    split: str | None = None,
+    speed: float | None = None,
+    pace: float | None = None,
+    eeg: str | None = None,
+    markers: str | None = None,
+    wait: float | None = None,
+) -> Sent:
+    """Replay `source`, or listen to LSL if it is None, until the trials end or a signal comes.
+
+    `bitrate` is the link's, in bits of data a second. An infinite `speed` waits for nothing. `eeg` and `markers` name
+    LSL streams. The keywords that `encode` also has mean the same here.
+    """
+    _check_numbers(bitrate=bitrate, speed=speed, pace=pace, wait=wait)
     prepare_port(link, "Pipe this command into `eidcodec receive`, or redirect it to a port or a file with >.")
-    model = named_model(coding.model) or load_model()
-    sender = Sender(model, choose_layers(model, coding.level, coding.layers), options.bitrate, tell)
+    loaded = named_model(model) or load_model()
+    sender = Sender(loaded, choose_layers(loaded, level, layers), bitrate)
+
+    def open_trials() -> Timed:
+        if source is None:
+            _refuse("Lab Streaming Layer", speed=speed, pace=pace, subject=subject, split=split)
+            require_extra("live", "Reading from Lab Streaming Layer")
+            from eegcodec.live.lsl import listen
+
+            return listen(loaded, eeg, markers, events, unit, wait or WAIT)
+        _refuse("a file that is replayed", eeg=eeg, markers=markers, wait=wait)
+        if loaded.manifest.preprocessing and is_recording(source):
+            _refuse(f"{source}, which is a recording", unit=unit, subject=subject, split=split, pace=pace)
+            return replay_recording(source, loaded, events, speed or SPEED)
+        cut = read_input(source, loaded, unit=unit, events=events, subject=subject, split=split)
+        return replay_trials(cut, loaded, pace or PACE, speed or SPEED)
+
     size = 0
 
     def write(data: bytes) -> None:
@@ -60,8 +86,8 @@ def send(source: Any, link: BinaryIO, tell: Tell, coding: EncodeOptions, options
         link.flush()
 
     with Stop():
-        trials = _open(source, model, coding, options, tell)
-        model.announce()
+        trials = open_trials()
+        loaded.announce()
         write(sender.framer.announcement())
         with suppress(KeyboardInterrupt):
             for trial, onset in trials:
@@ -71,16 +97,16 @@ def send(source: Any, link: BinaryIO, tell: Tell, coding: EncodeOptions, options
     return Sent(size, sender.layers, sender.unknown)
 
 
-def _open(source: Any, model: Model, coding: EncodeOptions, options: SendOptions, tell: Tell) -> Timed:
-    if source is None:
-        require_extra("live", "Reading from Lab Streaming Layer")
-        from eegcodec.live.lsl import listen
+def _check_numbers(**numbers: float | None) -> None:
+    for name, value in numbers.items():
+        if value is not None and not value > 0:
+            raise InputError(f"The {name} must be above 0; got {value:g}.")
+    if not _LEAST_PACE <= (numbers["pace"] or PACE) < math.inf or (numbers["speed"] or SPEED) < _LEAST_SPEED:
+        raise InputError(
+            f"The pace must be finite and at least {_LEAST_PACE:f}, and the speed at least {_LEAST_SPEED}."
+        )
 
-        return listen(model, options.eeg, options.markers, coding.events, coding.unit, options.wait, tell)
-    if options.eeg or options.markers:
-        raise InputError("Give either a file to replay or the names of LSL streams, not both.")
-    if model.manifest.preprocessing is None or not is_recording(source):
-        return replay_trials(read_input(source, coding, model), model, options.pace, options.speed)
-    if coding.unit or coding.subject or coding.split:
-        raise InputError(f"{source} is a recording, to which --unit, --subject and --split do not apply.")
-    return replay_recording(source, model, coding.events, options.speed)
+
+def _refuse(source: str, **inapplicable: object) -> None:
+    if given := [option(name) for name, value in inapplicable.items() if value is not None]:
+        raise InputError(f"{' and '.join(given)} cannot apply to {source}.")

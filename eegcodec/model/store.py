@@ -35,16 +35,16 @@ def named_model(source: ModelLike | None) -> Model | None:
 
 
 def model_for(model_id: str | None, source: ModelLike | None = None) -> Model:
-    """The model that a file was encoded with: the named one, which must match, or else a stored one."""
+    """The model that a file or a stream was encoded with: the named one, which must match, or else a stored one."""
     model = named_model(source) or _by_id(model_id or "")
     if model is None:
         known = ", ".join(model.id for model in stored_models())
         raise ModelError(
-            f"The file needs model {model_id}, which is not among those here ({known}).\n"
+            f"The EEG needs model {model_id}, which is not among those here ({known}).\n"
             "Name its .eidm file with --model, or store it with `eidcodec models add`."
         )
     if model.id != model_id:
-        raise ModelError(f"The file was encoded with model {model_id}, but {model.file.name} is model {model.id}.")
+        raise ModelError(f"The EEG was encoded with model {model_id}, but {model.file.name} is model {model.id}.")
     return model
 
 

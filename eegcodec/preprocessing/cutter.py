@@ -15,6 +15,7 @@ from eegcodec.data.dataset import UNITS
 from eegcodec.data.names import marker_name
 from eegcodec.preprocessing.filters import CausalFilter, group_delay, interpolator, window_reach
 from eegcodec.preprocessing.settings import Preprocessing
+from eegcodec.support.errors import plural
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
@@ -122,7 +123,7 @@ class Cutter:
         self._waiting.clear()
         for reason, number in self.dropped.items():
             if number:
-                note(f"{self.name}: dropped {number} event{'s' * (number > 1)} because {reason}.")
+                note(f"{self.name}: dropped {plural(number, 'event')} because {reason}.")
 
     def _finished(self) -> list[Cut]:
         cuts = []

@@ -9,6 +9,7 @@ HIGH_PASS_ORDER = 2  # steeper ones ring for seconds and bend slow components
 LOW_PASS_ORDER = 4
 NOTCH_QUALITY = 15.0
 LOBES = 8  # of the interpolating sinc, on each side
+KAISER_BETA = 6  # of the sinc's window: side lobes about 60 dB down
 
 
 def design(settings: Preprocessing, sfreq: float) -> np.ndarray:
@@ -78,7 +79,7 @@ def interpolator(positions: np.ndarray, reach: int) -> sparse.csr_array:
     """Weights that read a window at `positions`: a windowed sinc, which also stops aliasing and has no lag."""
     columns = np.floor(positions).astype(int)[:, None] + np.arange(1 - reach, reach + 1)
     distance = (columns - positions[:, None]) / reach
-    weights = np.sinc(LOBES * distance) * np.i0(6 * np.sqrt(np.maximum(0, 1 - distance**2)))
+    weights = np.sinc(LOBES * distance) * np.i0(KAISER_BETA * np.sqrt(np.maximum(0, 1 - distance**2)))
     weights /= weights.sum(1, keepdims=True)
     starts = np.arange(len(positions) + 1) * 2 * reach
     return sparse.csr_array((weights.ravel(), (columns - columns.min()).ravel(), starts))

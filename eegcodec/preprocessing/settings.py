@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from eegcodec.data.channels import channel_key
-from eegcodec.support.errors import is_number
+from eegcodec.support.errors import is_number, option
 from eidformat.errors import InputError
 
 MAX_RATE = 100_000.0  # Hz
@@ -15,6 +15,10 @@ MAX_SAMPLES = 65_536  # of one channel in one trial
 MAX_CHANNELS = 4096
 MIN_EDGE = 0.01  # Hz
 MAX_NOTCHES = 16
+_LEAST_RATE = 250.0  # Hz, below which the default does not divide a recording's rate
+_SAMPLES_A_CYCLE = 4  # that the default keeps at the band's upper edge
+
+type PreprocessingLike = Preprocessing | Mapping[str, object] | None  # what `from_json` takes
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Preprocessing:
         if not lowest < sfreq <= MAX_RATE:
             raise InputError(
                 f"{name} has {sfreq:g} samples a second; a band that reaches {lowest / 2:g} Hz needs more than "
-                f"{lowest:g}, and the limit is {MAX_RATE:g}. The band is set with --band in training."
+                f"{lowest:g}, and the limit is {MAX_RATE:g}. The band is set with {option('band')} in training."
             )
         channels = self.channels
         if channels is None:
@@ -59,7 +63,7 @@ class Preprocessing:
             channels = _without(eeg, lone)
         if not (channels := _without(channels, self.bad)):
             raise InputError("Every EEG channel is marked bad or serves as the reference.")
-        step = max(1, sfreq // max(250.0, 4 * self.band[1])) if self.band[1] else 1
+        step = max(1, sfreq // max(_LEAST_RATE, _SAMPLES_A_CYCLE * self.band[1])) if self.band[1] else 1
         return replace(self, channels=channels, rate=self.rate or sfreq / step)
 
     def to_json(self) -> dict[str, Any]:

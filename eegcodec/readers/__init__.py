@@ -12,21 +12,21 @@ from eegcodec.readers.checks import as_trials
 from eegcodec.readers.combine import choose_rows, in_stretches, join
 from eegcodec.readers.events import Events, parse_events, relabel
 from eegcodec.readers.sources import is_path, is_recording, mne_kind, open_source
-from eegcodec.support.errors import listing
+from eegcodec.support.errors import listing, option
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 if TYPE_CHECKING:
-    from eegcodec.preprocessing import Preprocessing
+    from eegcodec.preprocessing.settings import PreprocessingLike
 
 __all__ = ["is_recording", "read_dataset", "read_trials"]
 
 
 def read_dataset(
-    sources: Any,
+    sources: object,
     *,
     events: Events | None = None,
-    preprocessing: Preprocessing | Mapping[str, Any] | None = None,
+    preprocessing: PreprocessingLike = None,
     subject: str | int | None = None,
     split: str | None = None,
 ) -> Dataset:
@@ -38,8 +38,8 @@ def read_dataset(
     for part in parts:
         if not all(part.labels):
             raise InputError(
-                f"{part.trials.name} has no labels. Give --events a table with a label column and one row a trial, "
-                "or use a dataset folder."
+                f"{part.trials.name} has no labels. Give {option('events')} a table with a label column "
+                "and one row a trial, or use a dataset folder."
             )
     dataset = join(parts)
     if preprocessing is not None and dataset.preprocessing is None:
@@ -51,10 +51,10 @@ def read_dataset(
 
 
 def read_trials(
-    source: Any,
+    source: object,
     *,
     events: Events | None = None,
-    preprocessing: Preprocessing | Mapping[str, Any] | None = None,
+    preprocessing: PreprocessingLike = None,
     subject: str | int | None = None,
     split: str | None = None,
 ) -> Trials:
@@ -66,7 +66,9 @@ def read_trials(
     return join(choose_rows(parts, subject, split)).trials
 
 
-def _read(sources: Any, events: Events | None, preprocessing: Any, labels: bool, table: bool = True) -> list[Dataset]:
+def _read(
+    sources: object, events: Events | None, preprocessing: PreprocessingLike, labels: bool, table: bool = True
+) -> list[Dataset]:
     plan = None if events is None else parse_events(events)
     sources = _as_list(sources)
     if plan and plan.table and len(sources) > 1:
@@ -85,7 +87,7 @@ def _read(sources: Any, events: Events | None, preprocessing: Any, labels: bool,
     return cut_recordings(parts, [source if is_path(source) else None for source in sources], plan, preprocessing)
 
 
-def _as_list(sources: Any) -> list[Any]:
+def _as_list(sources: object) -> list[Any]:
     """A list of paths or objects is several sources; nested numbers, or a list of single trials, are one."""
     if not isinstance(sources, list | tuple):
         return [sources]

@@ -10,6 +10,8 @@ from eegcodec.data.dataset import UNITS, Trials
 from eegcodec.support.errors import is_number
 from eidformat.errors import InputError
 
+_ABSURD = 1e9  # as a rate in Hz, or as a time in seconds
+
 
 def as_trials(data: np.ndarray, name: str) -> np.ndarray:
     """Give one trial its leading axis, without copying."""
@@ -30,9 +32,9 @@ def described_trials(
 ) -> Trials:
     """Trials with the rate, start, unit and channel names that a file gives, each checked."""
     data = as_trials(data, name)
-    if sfreq is not None and not (is_number(sfreq) and 0 < sfreq < 1e9):
+    if sfreq is not None and not (is_number(sfreq) and 0 < sfreq < _ABSURD):
         raise InputError(f"{name}: sfreq is {sfreq!r}; it must be a positive number of samples a second.")
-    if tmin is not None and not (is_number(tmin) and abs(tmin) < 1e9):
+    if tmin is not None and not (is_number(tmin) and abs(tmin) < _ABSURD):
         raise InputError(f"{name}: tmin is {tmin!r}; it must be a number of seconds.")
     if unit is not None and not (isinstance(unit, str) and known_unit(unit)):
         raise InputError(f"{name}: the unit {unit!r} is not one of {', '.join(UNITS)}. Leave it out if there is none.")

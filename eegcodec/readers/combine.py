@@ -12,7 +12,7 @@ import numpy as np
 from eegcodec.data.channels import find_channels
 from eegcodec.data.dataset import UNITS, Dataset, Trials
 from eegcodec.readers.folder import split_name
-from eegcodec.support.errors import listing
+from eegcodec.support.errors import listing, option
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
@@ -31,7 +31,7 @@ def choose_rows(datasets: Sequence[Dataset], subject: object, split: str | None)
         columns = [getattr(dataset, what + "s") for dataset in datasets]
         if None in columns:
             name = datasets[columns.index(None)].trials.name
-            raise InputError(f"{name} has no {what} column, so --{what} cannot choose from it.")
+            raise InputError(f"{name} has no {what} column, so {option(what)} cannot choose from it.")
         found = list(dict.fromkeys(cell for column in columns for cell in column))
         alike = [cell for cell in found if _subject_key(cell) == _subject_key(str(wanted))]
         matches = [str(wanted)] if str(wanted) in found else alike

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import mne
 import numpy as np
@@ -14,16 +13,18 @@ from eegcodec.data.dataset import Dataset, Trials
 from eegcodec.data.names import marker_name
 from eegcodec.preprocessing import Preprocessing
 from eegcodec.preprocessing.cutter import Cut, Cutter
+from eegcodec.preprocessing.settings import PreprocessingLike
 from eegcodec.readers.epochs import eeg_channels
 from eegcodec.readers.events import EventPlan, Events, Stimulus, mismatch, parse_events, stimulus_columns
 from eegcodec.readers.markers import Markers, choose_markers, find_bad_spans, find_breaks, find_markers, table_markers
 from eegcodec.readers.recording import read_recording
-from eegcodec.support.errors import listing, reading
+from eegcodec.support.errors import listing, option, reading
 from eegcodec.support.files import PathLike
 from eegcodec.support.notes import held_notes, note
 from eidformat.errors import InputError
 
 _BLOCK = 2**20  # values read at a time
+_TYPED_MARKERS = 10  # the most that someone would list by hand
 
 
 @dataclass(frozen=True)
@@ -65,14 +66,17 @@ class Playback:
             note(message)
 
 
-def open_playback(path: PathLike, preprocessing: Any, events: Events | None = None) -> Playback:
+def open_playback(path: PathLike, preprocessing: PreprocessingLike, events: Events | None = None) -> Playback:
     """A recording ready to give, block by block, exactly the trials that `read_trials` gives."""
     plan = None if events is None else parse_events(events)
     return _prepare([read_recording(path)], [path], plan, Preprocessing.from_json(preprocessing))[0][0]
 
 
 def cut_recordings(
-    raws: Sequence[Any], paths: Sequence[PathLike | None], plan: EventPlan | None, preprocessing: Any
+    raws: Sequence[mne.io.BaseRaw],
+    paths: Sequence[PathLike | None],
+    plan: EventPlan | None,
+    preprocessing: PreprocessingLike,
 ) -> list[Dataset]:
     """A dataset for each recording, all with the same channels, rate and stored preprocessing."""
     playbacks, settings = _prepare(raws, paths, plan, Preprocessing.from_json(preprocessing))
@@ -102,7 +106,7 @@ def cut_recordings(
 
 
 def _prepare(
-    raws: Sequence[Any], paths: Sequence[PathLike | None], plan: EventPlan | None, settings: Preprocessing
+    raws: Sequence[mne.io.BaseRaw], paths: Sequence[PathLike | None], plan: EventPlan | None, settings: Preprocessing
 ) -> tuple[list[Playback], Preprocessing]:
     names = [str(path or (f"recording {at}" if len(raws) > 1 else "the recording")) for at, path in enumerate(paths, 1)]
     markers, events = _events(raws, paths, names, plan, settings)
@@ -122,7 +126,7 @@ def _prepare(
         note(f"These channels are marked bad, but are needed and so are used: {listing(marked, 8)}.")
     others = [n for n, kind in zip(raws[0].ch_names, raws[0].get_channel_types(), strict=True) if kind != "stim"]
     if unsettled and (unused := [name for name in others if name not in used]):
-        note(f"Using {len(used)} EEG channels, and not {listing(unused, 8)}; --channels chooses others.")
+        note(f"Using {len(used)} EEG channels, and not {listing(unused, 8)}; {option('channels')} chooses others.")
     playbacks = [
         # The events are chosen already, some of them by time, so the cutter takes all that it is given.
         Playback(raw, chosen, Cutter(replace(settings, events=()), raw.ch_names, raw.info["sfreq"], "V", name))
@@ -132,7 +136,7 @@ def _prepare(
 
 
 def _events(
-    raws: Sequence[Any],
+    raws: Sequence[mne.io.BaseRaw],
     paths: Sequence[PathLike | None],
     names: Sequence[str],
     plan: EventPlan | None,
@@ -157,8 +161,9 @@ def _events(
         here = {event.name for account in accounts for event in account.events}
         if not here:
             raise InputError(
-                f"{name} has no markers, so it cannot be cut into trials. Give --events a table with the columns "
-                "onset and label, or store the waveform alone: `eidcodec encode --lossless`, with no model."
+                f"{name} has no markers, so it cannot be cut into trials. Give {option('events')} a table with the "
+                f"columns onset and label, or store the waveform alone: encode it with {option('lossless', True)} "
+                "and no model."
             )
         chosen.append(choose_markers(accounts, stimuli))
         if not chosen[-1].events:
@@ -168,10 +173,12 @@ def _events(
         error = mismatch(absent, found, names[0] if len(names) == 1 else "The data")
         # A lost class is most likely a typing slip; a table of many pictures may well list some that were not shown.
         present = {stimuli[marker].label for marker in found & stimuli.keys()}
-        if not settings.events and len(stimuli) <= 10 and any(stimuli[each].label not in present for each in absent):
+        lost_class = any(stimuli[marker].label not in present for marker in absent)
+        if lost_class and not settings.events and len(stimuli) <= _TYPED_MARKERS:
             raise error
         note(str(error))
     if not stimuli:
         stimuli = {event.name: event.stimulus for markers in chosen for event in markers.events}
-        note(f"Every marker is taken as a label: {listing(sorted(stimuli))}. --events chooses and names them.")
+        taken = listing(sorted(stimuli))
+        note(f"Every marker is taken as a label: {taken}. {option('events')} chooses and names them.")
     return chosen, tuple((marker, stimulus.label) for marker, stimulus in stimuli.items())

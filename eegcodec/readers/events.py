@@ -12,7 +12,7 @@ from eegcodec.data.dataset import Dataset
 from eegcodec.data.names import clean_text, marker_name
 from eegcodec.readers.folder import OPTIONAL_COLUMNS, label_trials, read_captions
 from eegcodec.readers.table import Table, read_table
-from eegcodec.support.errors import listing
+from eegcodec.support.errors import listing, option
 from eegcodec.support.files import PathLike
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
@@ -91,7 +91,7 @@ def stimulus_columns(stimuli: Sequence[Stimulus]) -> dict[str, Any]:
 def mismatch(wanted: Iterable[str], found: Iterable[str], name: str) -> InputError:
     return InputError(
         f"{name} has no marker {listing(wanted)}. Markers found: {listing(sorted(set(found)), 40)}. "
-        "Names must match in full; set them with --events."
+        f"Names must match in full; set them with {option('events')}."
     )
 
 

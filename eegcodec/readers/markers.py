@@ -8,6 +8,7 @@ from pathlib import Path
 import mne
 import numpy as np
 
+from eegcodec.data.dataset import UNITS
 from eegcodec.data.names import marker_name
 from eegcodec.readers.events import (
     LABEL_COLUMNS,
@@ -21,6 +22,8 @@ from eegcodec.readers.table import Table
 from eegcodec.support.notes import held_notes, note
 from eidformat.errors import InputError
 
+_TRIGGER_LINES = 0xFFFF  # of BioSemi's status channel
+_UPPER_LINES = 0xFF00
 _BREAK = re.compile(r"(bad |edge )?boundary|edge|new segment.*|bad_acq_skip", re.IGNORECASE)
 _BAD = re.compile(r"BAD.*|[Bb]ad(_.*| interval/.*| Interval/.*)")  # not "badger", which can be a label
 _HOUSEKEEPING = re.compile(r"impedance|syncstatus/.*|\[total time\].*|time 0/.*", re.IGNORECASE)
@@ -85,8 +88,9 @@ def choose_markers(accounts: list[Markers], stimuli: Mapping[str, Stimulus]) -> 
     if not stimuli:
         return next((account for account in accounts if account.events), Markers([]))
     best = max(accounts, key=lambda account: len({event.name for event in account.events} & stimuli.keys()))
+    stated = {name: {key: value for key, value in vars(each).items() if value} for name, each in stimuli.items()}
     chosen = [
-        replace(event, stimulus=replace(event.stimulus, **{k: v for k, v in vars(stimuli[event.name]).items() if v}))
+        replace(event, stimulus=replace(event.stimulus, **stated[event.name]))
         for event in best.events
         if event.name in stimuli
     ]
@@ -127,10 +131,10 @@ def _triggers(raw: mne.io.BaseRaw) -> Iterator[tuple[float, str]]:
         row = raw.ch_names.index(name)
         values = np.nan_to_num(raw.get_data([row], verbose="critical")[0])
         if 0 < np.abs(values).max() < 0.5:  # the file called the channel EEG, so its codes were read as µV
-            values *= 1e6
+            values *= UNITS["V"]
         codes = np.rint(values).astype(np.int64)
         if name.casefold() == "status":  # BioSemi: flags above bit 15, and unconnected upper lines that stay high
-            codes &= 0xFFFF ^ (np.bitwise_and.reduce(codes) & 0xFF00)
+            codes &= _TRIGGER_LINES ^ (np.bitwise_and.reduce(codes) & _UPPER_LINES)
         changes = np.flatnonzero((np.diff(codes, prepend=0) != 0) & (codes != 0)) if np.ptp(codes) else ()
         for sample in changes:
             yield sample / raw.info["sfreq"], f"{name}/{codes[sample]}" if len(names) > 1 else str(codes[sample])

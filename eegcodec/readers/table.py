@@ -1,9 +1,11 @@
 """Tables as spreadsheets save them. Every cell stays text, so `NA`, `1` and `01` are three labels."""
 
 import csv
+import io
 import math
 import re
 import unicodedata
+from _csv import Reader
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +18,7 @@ from eidformat.errors import InputError
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # rows
+# Text that begins as a formula does, perhaps behind apostrophes, and is not just a number with a sign.
 _FORMULA = re.compile(r"(?![-+]?\d*\.?\d+(e[-+]?\d+)?\Z)'*\s*[-=+@]")
 
 Row = tuple[int, list[str]]  # line number and cells
@@ -110,7 +113,7 @@ def read_table(path: PathLike, one_of: Sequence[str], optional: Sequence[str] = 
     """Read the named columns, of which at least one of `one_of` must exist. Names are lower case and singular."""
     path, text = Path(path), read_text(path)
     wanted = (*one_of, *optional)
-    found = _find_header(text, one_of, wanted)
+    found = find_header(text, one_of, wanted)
     if found is None:
         first = text.strip().partition("\n")[0][:80]
         raise InputError(
@@ -118,7 +121,7 @@ def read_table(path: PathLike, one_of: Sequence[str], optional: Sequence[str] = 
             + (f"it begins with {first!r}." if first else "it is empty.")
         )
     delimiter, header_line, header = found
-    names = [_column_name(cell, wanted) for cell in header]
+    names = [column_name(cell, wanted) for cell in header]
     if twice := [name for name in wanted if names.count(name) > 1]:
         raise InputError(f"{path}, line {header_line}: two columns are named {twice[0]}. Rename or remove one.")
     rows = []
@@ -140,7 +143,7 @@ def read_table(path: PathLike, one_of: Sequence[str], optional: Sequence[str] = 
 def read_labels(path: PathLike) -> tuple[str, ...]:
     """The distinct labels of a table with a `label` column, or of a list with one on each line."""
     text = read_text(path)
-    header = _find_header(text, ("label",), ("label",))
+    header = find_header(text, ("label",), ("label",))
     if Path(path).suffix.casefold() in (".csv", ".tsv"):
         is_table = bool(header) or any(_has_columns(text, delimiter) for delimiter in DELIMITERS)
     else:  # further down a plain list, `label` is one of the labels
@@ -158,7 +161,7 @@ def write_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[obj
     """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe, which `read_table` removes."""
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows([_escape(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    writer.writerows([escape_formula(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
 def save_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -166,7 +169,7 @@ def save_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object
         write_table(file, header, rows)
 
 
-def _escape(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     cell = cell.replace("\r", " ")
     return "'" + cell if _FORMULA.match(cell) else cell
 
@@ -175,15 +178,14 @@ def _unescape(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell
 
 
-def _column_name(cell: str, wanted: Sequence[str]) -> str | None:
+def column_name(cell: str, wanted: Sequence[str]) -> str | None:
     name = re.sub(r"[\s-]+", "_", re.sub(r"\s*[(\[](s|sec|seconds)[)\]]$", "", cell.casefold()))
     return next((known for known in wanted if name in (known, known + "s")), None)
 
 
 def split_rows(text: str, delimiter: str, path: Path | None = None) -> Iterator[Row]:
     """Rows that are not blank, without trailing empty cells. With a path, broken quoting is an error."""
-    lines = (line[0].rstrip(" \n") + "\n" for line in re.finditer(r".*\n|.+", text))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=path is not None)
+    reader = _parser(text, delimiter, strict=path is not None)
     line = 0
     try:
         for row in reader:
@@ -198,16 +200,38 @@ def split_rows(text: str, delimiter: str, path: Path | None = None) -> Iterator[
             raise InputError(f"{path}, line {line + 1}: a double quote is unmatched or misplaced ({error}).") from None
 
 
+def spelled_rows(raw: str, delimiter: str) -> Iterator[tuple[int, list[str], str]]:
+    """Each row's last line number, its cells as they are spelled (with quotes and spaces), and its line ending."""
+    lines = io.StringIO(raw, newline="").readlines()
+    reader, start = _parser(universal_newlines(raw), delimiter, strict=False), 0
+    for cells in reader:
+        record = "".join(lines[start : reader.line_num])
+        start, body = reader.line_num, record.rstrip("\r\n")
+        # A cell that holds n delimiters is spelled in n + 1 of the pieces between delimiters.
+        pieces = iter(body.split(delimiter))
+        spelled = [delimiter.join(islice(pieces, cell.count(delimiter) + 1)) for cell in cells]
+        yield start, [*spelled, *pieces], record.removeprefix(body)
+
+
+def universal_newlines(raw: str) -> str:
+    return io.StringIO(raw, newline=None).read()
+
+
+def _parser(text: str, delimiter: str, strict: bool) -> Reader:
+    lines = (line[0].rstrip(" \n") + "\n" for line in re.finditer(r".*\n|.+", text))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
 def _has_columns(text: str, delimiter: str) -> bool:
     return min((len(cells) for _, cells in split_rows(text, delimiter)), default=0) > 1
 
 
-def _find_header(text: str, one_of: Sequence[str], wanted: Sequence[str]) -> tuple[str, int, list[str]] | None:
+def find_header(text: str, one_of: Sequence[str], wanted: Sequence[str]) -> tuple[str, int, list[str]] | None:
     """The delimiter, line and cells of the row that names the most wanted columns."""
     best, best_score = None, (0, 0, False)
     for delimiter in DELIMITERS:
         for line, cells in islice(split_rows(text, delimiter), HEADER_WITHIN):
-            names = {_column_name(cell, wanted) for cell in cells} - {None}
+            names = {column_name(cell, wanted) for cell in cells} - {None}
             if names.intersection(one_of):
                 # A table of one column shows no delimiter, so one that occurs in no cell is best.
                 score = (len(names), len(cells), delimiter not in text)

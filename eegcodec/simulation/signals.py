@@ -10,12 +10,18 @@ from eegcodec.simulation.stimuli import CLASSES, Stimulus
 RUN_TRIALS = 200
 
 # Amplitudes in µV. They are set so that the classical decoders of eidbench reach 45–65%, and must stay as they are.
-_BACKGROUND, _SENSOR_NOISE = 10.0, 1.5
-_COMMON, _EVOKED = 1.5, 0.7
-_INDUCED, _INDUCED_DEPTH = 1.0, 0.25
+_BACKGROUND = 10.0
+_SENSOR_NOISE = 1.5
+_COMMON = 1.5  # the response to any picture
+_EVOKED = 0.7  # the part that depends on the picture
+_INDUCED = 1.0
+_INDUCED_DEPTH = 0.25  # in log amplitude
 _JITTER = 0.008  # seconds
-_RUN_GAIN, _RUN_LEVEL = 0.03, 0.08  # log gain of each channel, and log level of the background, from run to run
-_DRIFT_TRIALS, _DRIFT_OFFSET, _DRIFT_GAIN = 150, 1.0, 0.02  # slow drift of each electrode's offset and noise
+_RUN_GAIN = 0.03  # log gain of each channel, from run to run
+_RUN_LEVEL = 0.08  # log level of the background, from run to run
+_DRIFT_TRIALS = 150  # over which an electrode's slow drift forgets
+_DRIFT_OFFSET = 1.0
+_DRIFT_GAIN = 0.02  # in the log of the electrode's noise
 _PADDED = 512  # noise is made in the frequency domain and cut, so that it is not periodic
 
 

@@ -12,6 +12,8 @@ from eidcli.import_ import import_
 from eidformat.errors import InputError
 from importers import layouts
 
+pytestmark = pytest.mark.usefixtures("notes")
+
 SIGNALS = "eeg_55_95_std.pth"
 
 
@@ -26,7 +28,7 @@ def imagenet(tmp_path, monkeypatch, windows_rules):
 def test_imagenet_eeg_is_cut_and_split_as_its_authors_do(imagenet, legacy, notes):
     content = imagenet(".", legacy=legacy)
     flags = "--images images --names names.tsv --captions captions.csv -o out"
-    result = CliRunner().invoke(import_, f"imagenet-eeg {SIGNALS} {flags}", catch_exceptions=False)
+    CliRunner().invoke(import_, f"imagenet-eeg {SIGNALS} {flags}", catch_exceptions=False)
     dataset = read_dataset("out")
     kept = [trial for at, trial in enumerate(content["dataset"]) if at != 1 and trial["image"] not in (2, 3)]
     np.testing.assert_array_equal(dataset.trials.data, [trial["eeg"][:, 20:460].numpy() for trial in kept])
@@ -35,14 +37,13 @@ def test_imagenet_eeg_is_cut_and_split_as_its_authors_do(imagenet, legacy, notes
     assert dataset.captions == tuple(f"a photo of a {label}" for label in dataset.labels)
     assert dataset.splits == tuple({3: "val", 4: "test"}.get(trial["image"] % 5, "train") for trial in kept)
     assert dataset.subjects == tuple(str(trial["subject"]) for trial in kept)
-    assert "2 pictures are missing or corrupt" in result.stderr
-    assert "each class in one block" in result.stderr
-    assert "each class in one block" in notes[0]
+    assert "2 pictures are missing or corrupt" in " ".join(notes)
+    assert sum("each class in one block" in message for message in notes) == 2  # on importing, and on reading
 
 
 def test_single_subject_split_counts_within_that_subject(imagenet):
     content = imagenet(".")
-    with pytest.raises(InputError, match="Add --subject"):
+    with pytest.raises(InputError, match="Add subject="):
         import_imagenet_eeg(SIGNALS, "out", splits="block_splits_by_image_single.pth")
     import_imagenet_eeg(SIGNALS, "out", splits="block_splits_by_image_single.pth", subject=2, fold=1)
     dataset = read_dataset("out")

@@ -6,11 +6,11 @@ import zlib
 import numpy as np
 import pytest
 
-from eegcodec.live.numbering import ANNOUNCE_EVERY, Framer, Tracker
 from eidformat.coder import integer_weights
 from eidformat.container import Kind
 from eidformat.errors import FormatError
 from eidformat.latents import Prior, pack_base
+from eidformat.numbering import ANNOUNCE_EVERY, Framer, Tracker
 from eidformat.packets import MAX_LAYER, Announcement, Packet, pack_announcement, pack_packet
 from eidformat.scanner import Scanner
 

@@ -4,8 +4,8 @@ import zlib
 
 from conformance.recipes import OCL_ONLY, SMALL, Vector, flipped, stored_model
 from conformance.recipes.semantic import ICL, OCL, SCL, random_latents
-from eegcodec.live.numbering import Framer
 from eegcodec.semantic.latents import pack
+from eidformat.numbering import Framer
 from eidformat.packets import Announcement, Packet, pack_announcement, pack_packet
 
 HOURS = 3 * 3_600_000  # in milliseconds; past the low bits of a time

@@ -4,10 +4,9 @@ The sender's side of the bargain: a partial packet is `near` each of the REACH t
 """
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from eegcodec.live import Tell
 from eidformat.container import Kind
 from eidformat.packets import (
     TIME_BITS,
@@ -26,6 +25,11 @@ BACKWARD = 1 << 16  # milliseconds by which an event may precede that of an earl
 
 def near(earlier: int, later: int) -> bool:
     return 0 <= later - earlier + BACKWARD < 1 << TIME_BITS
+
+
+def _step(earlier: int, later: int) -> int:
+    """The milliseconds between two times that are `near`, from their low bits alone."""
+    return (later - earlier + BACKWARD) % (1 << TIME_BITS) - BACKWARD
 
 
 class Framer:
@@ -69,9 +73,9 @@ class Place:
 
 
 class Tracker:
-    """Places a receiver's packets, and reports gaps and restarts."""
+    """Places a receiver's packets, and gives `tell` a sentence on each gap and restart."""
 
-    def __init__(self, tell: Tell) -> None:
+    def __init__(self, tell: Callable[[str], object]) -> None:
         self.lost = 0
         self.closed = False  # whether the last thing heard was the sender's goodbye
         self._tell = tell
@@ -85,7 +89,7 @@ class Tracker:
         if packet.partial and self._next and not self._unplaced:
             missed = (packet.trial - self._next) % (1 << TRIAL_BITS)
             if missed < REACH:
-                step = (packet.time - self._time + BACKWARD) % (1 << TIME_BITS) - BACKWARD
+                step = _step(self._time, packet.time)
                 place = Place(self._next + missed, self._time + step)
         if place.known:
             self._unplaced.clear()
@@ -111,7 +115,7 @@ class Tracker:
         trial, time = announcement.count - 1, announcement.time
         for place in reversed(self._unplaced):
             back = (trial - place.trial) % (1 << TRIAL_BITS)
-            step = (time - place.time + BACKWARD) % (1 << TIME_BITS) - BACKWARD
+            step = _step(place.time, time)
             trial, time = trial - back, time - step
             sure = 0 < back <= REACH and (placed or announcement.steady)
             if not (sure or back == step == 0) or min(trial, time) < 0 or (trial, time) == low_bits(trial, time):
