@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from eegcodec.live import receiving
+from eegcodec.reports.lines import plain, result_line
 from eegcodec.semantic.answers import Decoded
 from eegcodec.support.errors import plural
+from eegcodec.support.files import STREAM
 from eegcodec.support.notes import notes_to
-from eidcli.lines import plain, result_line
 from eidcli.receiver_options import receiver_options
-from eidcli.shared import STREAM, force_option, json_option, model_option, tell
+from eidcli.shared import force_option, json_option, model_option, tell
 
 
 @click.command()

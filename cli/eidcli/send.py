@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from eegcodec.live import sending
+from eegcodec.reports.lines import plain
 from eegcodec.support.errors import plural
 from eegcodec.support.notes import notes_to
-from eidcli.lines import plain
 from eidcli.preprocessing_options import events_option
 from eidcli.shared import layers_option, level_option, model_option, selection_options, tell, unit_option
 from eidformat.container import Kind

@@ -12,11 +12,11 @@ from eegcodec.model.loaded import Model
 from eegcodec.model.store import ModelLike, named_model
 from eegcodec.semantic.answers import Decoded, Interpreter
 from eegcodec.semantic.latents import Latents, unpack
-from eegcodec.support.errors import option
+from eegcodec.support.errors import UsageError, option
 from eegcodec.support.files import PathLike
 from eegcodec.support.notes import note
 from eidformat.container import Kind
-from eidformat.errors import FormatError, InputError
+from eidformat.errors import FormatError
 
 UNPLACED = -1  # the `trial` of a result that came before the announcement that would number it
 _READ = 4096  # bytes
@@ -47,7 +47,7 @@ def receive(
     The last four keywords are those of `decode`. However this ends, the trials so far are written to `output`.
     """
     if force and not output:
-        raise InputError(f"{option('force', True)} replaces the file of {option('output')}, but none is named.")
+        raise UsageError(f"{option('force', True)} replaces the file of {option('output')}, but none is named.")
 
     def interpreter_for(model: Model) -> Interpreter:
         return _warmed_up(Interpreter(model, top=top, labels=labels, text_model=text_model, guess=guess))

@@ -14,13 +14,12 @@ from eegcodec.live.stopping import Stop
 from eegcodec.model.store import ModelLike, load_model, named_model
 from eegcodec.readers import is_recording
 from eegcodec.readers.events import Events
-from eegcodec.semantic.inputs import read_input
+from eegcodec.semantic.inputs import check_unit, read_input
 from eegcodec.semantic.latents import choose_layers
-from eegcodec.support.errors import option
+from eegcodec.support.errors import UsageError, option
 from eegcodec.support.extras import require_extra
 from eegcodec.support.files import PathLike
 from eidformat.container import Kind
-from eidformat.errors import InputError
 
 SPEED = 1.0  # of a replay, as a multiple of real time
 PACE = 2.0  # trials a second, for trials that are already cut
@@ -59,6 +58,7 @@ def send(
     `bitrate` is the link's, in bits of data a second. An infinite `speed` waits for nothing. `eeg` and `markers` name
     LSL streams. The keywords that `encode` also has mean the same here.
     """
+    check_unit(unit)
     _check_numbers(bitrate=bitrate, speed=speed, pace=pace, wait=wait)
     prepare_port(link, "Pipe this command into `eidcodec receive`, or redirect it to a port or a file with >.")
     loaded = named_model(model) or load_model()
@@ -100,13 +100,13 @@ def send(
 def _check_numbers(**numbers: float | None) -> None:
     for name, value in numbers.items():
         if value is not None and not value > 0:
-            raise InputError(f"The {name} must be above 0; got {value:g}.")
+            raise UsageError(f"The {name} must be above 0; got {value:g}.")
     if not _LEAST_PACE <= (numbers["pace"] or PACE) < math.inf or (numbers["speed"] or SPEED) < _LEAST_SPEED:
-        raise InputError(
+        raise UsageError(
             f"The pace must be finite and at least {_LEAST_PACE:f}, and the speed at least {_LEAST_SPEED}."
         )
 
 
 def _refuse(source: str, **inapplicable: object) -> None:
     if given := [option(name) for name, value in inapplicable.items() if value is not None]:
-        raise InputError(f"{' and '.join(given)} cannot apply to {source}.")
+        raise UsageError(f"{' and '.join(given)} cannot apply to {source}.")

@@ -8,6 +8,7 @@ import eegcodec
 from conformance.manifest import FORMAT_ERROR, MODEL_ERROR, json_digest, listed, sha256, symbols
 from eegcodec.live.receiver import Receiver
 from eegcodec.semantic.decoder import plan_decoding
+from eegcodec.support.notes import held_notes
 from eegcodec.waveform import describe_signal, write_signal
 from eegcodec.waveform.formats import arrays
 from eegcodec.waveform.stored import Stored
@@ -65,8 +66,9 @@ def _graphs(model):
 
 
 def _stream(data, model, piece):
-    receiver = Receiver(model, lambda message: None)
-    arrivals = [arrival for at in range(0, len(data), piece) for arrival in receiver.feed(data[at : at + piece])]
+    receiver = Receiver(model)
+    with held_notes():
+        arrivals = [arrival for at in range(0, len(data), piece) for arrival in receiver.feed(data[at : at + piece])]
     packets = []
     for arrival in arrivals:  # only now, as an announcement may have placed packets that came before it
         place, latents = arrival.place, arrival.latents

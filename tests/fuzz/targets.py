@@ -27,6 +27,7 @@ from eegcodec.reports.inspection import describe_file, describe_model, file_faul
 from eegcodec.reports.lines import model_lines
 from eegcodec.semantic.answers import Interpreter
 from eegcodec.semantic.decoder import plan_decoding
+from eegcodec.support.notes import held_notes
 from eegcodec.truncation import truncated
 from eegcodec.waveform import decode_signal, describe_signal, write_signal
 from eegcodec.waveform.stored import Stored
@@ -62,8 +63,8 @@ def eid(data):
 
 def packets(data):
     """The input is frames without checksums, each after a byte that gives its length; 255 passes the rest as it is."""
-    receiver, seed = Receiver(model(), lambda line: None), zlib.crc32(bytes.fromhex(model().id))
-    with suppress(EidError):
+    receiver, seed = Receiver(model()), zlib.crc32(bytes.fromhex(model().id))
+    with suppress(EidError), held_notes():
         while data:
             body, data = (data[1:], b"") if data[0] == 255 else (data[1 : 1 + data[0]], data[1 + data[0] :])
             if len(body) == ANNOUNCEMENT_BYTES - 4:
