@@ -5,9 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from eegcodec.support.extras import require_extra
+from eidbench.deep.names import NETWORKS
 from eidformat.errors import InputError
 
-NETWORKS = {"eegnet": "EEGNet", "eegchannelnet": "EEGChannelNet", "grugate": "GRUGate Transformer"}
+__all__ = ["DEFAULT_EPOCHS", "NETWORKS", "fit_network"]
+
 DEFAULT_EPOCHS = 100
 
 

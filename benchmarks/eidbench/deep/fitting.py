@@ -12,10 +12,10 @@ from tqdm import trange
 
 from eegcodec.data.folds import balanced_accuracy, class_weights
 from eegcodec.support.devices import choose_device
-from eidbench.deep import NETWORKS
 from eidbench.deep.eegchannelnet import EEGChannelNet
 from eidbench.deep.eegnet import eegnet
 from eidbench.deep.grugate import GRUGateTransformer
+from eidbench.deep.names import NETWORKS
 from eidformat.errors import InputError
 
 _BATCH = 16
@@ -76,9 +76,8 @@ def fit(
             for batch in torch.randperm(len(rows)).tensor_split(steps):  # even sizes, so none holds a lone trial
                 logits = classifier.logits(trials[rows[batch.numpy()]])
                 optimiser.zero_grad()
-                (
-                    nn.functional.cross_entropy(logits, targets[batch], reduction="none") * weights[batch]
-                ).mean().backward()
+                losses = nn.functional.cross_entropy(logits, targets[batch], reduction="none")
+                (losses * weights[batch]).mean().backward()
                 nn.utils.clip_grad_norm_(network.parameters(), 5.0)
                 optimiser.step()
                 schedule.step()
