@@ -7,7 +7,6 @@ import click
 import numpy as np
 
 from eegcodec.support.files import STREAM
-from eegcodec.support.notes import note
 from eidcli.option_groups import gathered
 from eidcli.shared import tell
 from eidformat.container import Kind
@@ -37,6 +36,5 @@ def save_signal(file: EidFile, output: str | None, force: bool, signal: dict[str
     elif output == STREAM:
         np.lib.format.write_array(sys.stdout.buffer, decode_signal(file, **signal))
     else:
-        for message in write_signal(file, output, force, **signal):
-            note(message)
+        write_signal(file, output, force, **signal)
         tell(f"Wrote {output}.")

@@ -11,7 +11,7 @@ from eegcodec.data.dataset import Dataset, Trials
 from eegcodec.readers.checks import as_trials
 from eegcodec.readers.combine import choose_rows, in_stretches, join
 from eegcodec.readers.events import Events, parse_events, relabel
-from eegcodec.readers.sources import is_path, is_recording, mne_kind, open_source
+from eegcodec.readers.sources import is_mne_object, is_path, is_recording, open_source
 from eegcodec.support.errors import listing, option
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
@@ -95,7 +95,7 @@ def _as_list(sources: object) -> list[Any]:
         raise InputError("No data was given.")
     first = sources[0]
     whole = isinstance(first, Dataset | Trials | Mapping) or getattr(first, "ndim", 0) == 3
-    if not (whole or is_path(first) or mne_kind(first)):
+    if not (whole or is_path(first) or is_mne_object(first)):
         return [sources]
     seen = set()
     for path in filter(is_path, sources):

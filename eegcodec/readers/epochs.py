@@ -5,9 +5,11 @@ from typing import Any
 
 import mne
 import numpy as np
+from mne.io.eeglab.eeglab import EpochsEEGLAB
 
-from eegcodec.data.dataset import Dataset
+from eegcodec.data.dataset import UNITS, Dataset
 from eegcodec.readers.checks import described_trials
+from eegcodec.readers.raws import quiet_mne
 from eegcodec.readers.variables import texts, unlabelled
 from eegcodec.support.errors import listing
 from eidformat.errors import InputError
@@ -21,11 +23,11 @@ def eeg_channels(info: mne.Info, name: str) -> list[str]:
     return [info.ch_names[row] for row in rows]
 
 
-def dataset_from_epochs(epochs: Any, name: str) -> Dataset:
+def dataset_from_epochs(epochs: mne.BaseEpochs | mne.Evoked, name: str) -> Dataset:
     """EEG channels in µV, labelled by event name, or by the metadata's `label` column. An Evoked is one trial."""
     channels = eeg_channels(epochs.info, name)
-    with mne.use_log_level("error"):
-        data = epochs.get_data(picks=channels) * 1e6
+    with quiet_mne():
+        data = epochs.get_data(picks=channels) * UNITS["V"]
     trials = described_trials(data, name, epochs.info["sfreq"], float(epochs.tmin), "uV", channels)
     if isinstance(epochs, mne.Evoked):
         return unlabelled(trials)
@@ -37,5 +39,5 @@ def dataset_from_epochs(epochs: Any, name: str) -> Dataset:
     # Event samples count at the rate of the recording, even after decimation.
     onsets = epochs.events[:, 0] / np.ravel(getattr(epochs, "_raw_sfreq", epochs.info["sfreq"]))[0]
     # EpochsArray numbers its events 0, 1, 2, …, and EEGLAB counts samples as if the epochs lay end to end.
-    made_up = np.all(np.diff(epochs.events[:, 0]) <= 1) or type(epochs).__name__ == "EpochsEEGLAB"
+    made_up = np.all(np.diff(epochs.events[:, 0]) <= 1) or isinstance(epochs, EpochsEEGLAB)
     return Dataset(replace(trials, onsets=None if made_up else onsets), **columns)

@@ -1,6 +1,7 @@
 """Telling what a source is, and opening it as trials or as a continuous recording."""
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,8 @@ import numpy as np
 from eegcodec.data.dataset import Dataset, Trials
 from eegcodec.readers.checks import described_trials
 from eegcodec.readers.folder import read_folder, read_folder_trials, read_npy
+from eegcodec.readers.formats import FORMATS
+from eegcodec.readers.formats import suffix_of as suffix_of
 from eegcodec.readers.variables import dataset_from_variables, to_array, unlabelled
 from eegcodec.support.errors import reading
 from eidformat.errors import InputError
@@ -18,48 +21,49 @@ if TYPE_CHECKING:
     from mne.io import BaseRaw
 
 TRIAL_SUFFIXES = (".npy", ".npz", ".pt", ".pth")
-EITHER_SUFFIXES = (".fif", ".fif.gz", ".set", ".mat")  # only the content tells trials from a recording
-RECORDING_SUFFIXES = (
-    *(".edf", ".bdf", ".gdf", ".vhdr", ".ahdr", ".vmrk", ".eeg", ".cnt", ".mff", ".raw", ".egi"),
-    *(".nedf", ".nxe", ".lay", ".xdf", ".xdfz", ".xdf.gz", ".csv", ".tsv", ".txt"),
-)
+EITHER_SUFFIXES = tuple(suffix for kind in FORMATS if kind.may_hold_trials for suffix in kind.suffixes)
+RECORDING_SUFFIXES = tuple(suffix for kind in FORMATS if not kind.may_hold_trials for suffix in kind.suffixes)
 _FOLDER_FILES = ("trials.npy", "trials.csv", "dataset.json")
-_COMPANIONS = (".vhdr", ".vmrk", ".eeg", ".dat", ".fdt")  # of BrainVision and EEGLAB
+_COMPANIONS = tuple(suffix for kind in FORMATS for suffix in kind.companions)
 
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def mne_kind(source: object) -> str | None:
-    """`BaseRaw`, `BaseEpochs` or `Evoked` for such an object, found without importing MNE."""
-    names = (kind.__name__ for kind in type(source).__mro__ if kind.__module__.startswith("mne."))
-    return next((name for name in names if name in ("BaseRaw", "BaseEpochs", "Evoked")), None)
+def is_mne_object(source: object, continuous: bool = False) -> bool:
+    """Whether it is a Raw, or unless `continuous` also Epochs or an Evoked."""
+    if "mne" not in sys.modules or isinstance(source, np.ndarray):  # MNE is slow to import
+        return False
+    import mne
+
+    return isinstance(source, mne.io.BaseRaw if continuous else (mne.io.BaseRaw, mne.BaseEpochs, mne.Evoked))
 
 
-def suffix_of(path: Path) -> str:
-    return "".join(path.suffixes[-2:]).casefold() if path.suffix.casefold() == ".gz" else path.suffix.casefold()
-
-
-def is_recording(source: Any) -> bool:
+def is_recording(source: object) -> bool:
     """Whether a source is continuous data, as opposed to trials."""
-    if not is_path(source):
-        return mne_kind(source) == "BaseRaw"
+    if not isinstance(source, str | os.PathLike):
+        return is_mne_object(source, continuous=True)
     path = Path(source)
+    if _dataset_folder(path):
+        return False
     if suffix_of(path) in EITHER_SUFFIXES:
-        return not isinstance(open_source(path), Dataset)
-    return suffix_of(path) in RECORDING_SUFFIXES and not _dataset_folder(path)
+        from eegcodec.readers.recording import holds_trials
+
+        check_input(path)
+        return not holds_trials(path)
+    return suffix_of(path) in RECORDING_SUFFIXES
 
 
 def open_source(source: Any, labels: bool = True, pictures: bool = True) -> Dataset | BaseRaw:
     """Trials as a Dataset, whose labels are empty where the source has none, or a recording."""
     if is_path(source):
         return _open_path(Path(source), labels, pictures)
-    if isinstance(source, Dataset) or mne_kind(source) == "BaseRaw":
+    if isinstance(source, Dataset) or is_mne_object(source, continuous=True):
         return source
     if isinstance(source, Trials):
         return unlabelled(source)
-    if mne_kind(source):
+    if is_mne_object(source):
         from eegcodec.readers.epochs import dataset_from_epochs
 
         return dataset_from_epochs(source, "the epochs")

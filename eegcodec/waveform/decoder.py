@@ -7,8 +7,8 @@ import numpy as np
 
 from eegcodec.data.dataset import UNITS
 from eegcodec.support.errors import is_number
-from eegcodec.support.notes import note
 from eegcodec.waveform.formats import arrays, edf
+from eegcodec.waveform.recording import read_samples
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
 from eidformat.reader import EidFile
@@ -33,14 +33,11 @@ def decode_signal(
     window = Window(start, stop)
     stored = Stored(file, window.whole, salvage, threads)
     if stored.descriptor.origin in FILE_FORMATS:
-        from eegcodec.waveform.recording import as_recording  # imports MNE
-
-        with as_recording(stored, window, None) as recording:
-            signal = recording.samples(0, recording.raw.n_times)
+        with read_samples(stored, window) as (shape, read):
+            signal = read(0, shape[1])
     else:
         signal = arrays.read(stored, 0, *array_window(stored.descriptor, window))
-    for message in stored.report():
-        note(message)
+    stored.note_damage()
     return signal
 
 

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from eegcodec.readers.sources import is_path
+from eegcodec.support.notes import held_notes
+from eegcodec.waveform.feeds import Feed
 from eegcodec.waveform.formats import open_input
-from eegcodec.waveform.source import Feed
 from eegcodec.waveform.stored import DESCRIPTOR, TILE
 from eegcodec.waveform.streaming import in_order, thread_count
 from eidformat.container import Header, Kind, pack_slice
@@ -20,21 +21,18 @@ from eidformat.wfl.fidelity import Fidelity
 
 # Columns and values of a tile. Time for a sample grows with the columns, and memory with the values.
 _TILES = {"default": (160, 1 << 20), "best": (MAX_TILE_COLUMNS, MAX_TILE_VALUES)}
+_LARGEST_BOUND = 2.0**900  # leaves the coder room to multiply it without overflow
 _SPARE_SHARE = 0.01  # the most of a file that a second copy of the descriptor may take
 
 
-def encode_signal(
-    source: Any, fidelity: Fidelity, threads: int | None = None, notes: list[str] | None = None
-) -> Iterator[tuple[int, bytes]]:
+def encode_signal(source: Any, fidelity: Fidelity, threads: int | None = None) -> Iterator[tuple[int, bytes]]:
     """Return the (count, payload) parts for `eidformat.container.pack_slice`, made as they are taken.
 
     `source` is an array, Trials, an MNE Raw or Epochs, or the path of an array or a recording. It is opened and
-    checked before this returns, and what will not be kept of it is appended to `notes`.
+    checked before this returns, and notes say what will not be kept of it.
     """
     threads = thread_count(threads)
     opened = open_input(source, fidelity)
-    if notes is not None:
-        notes += opened.notes
     feeds = [replace(feed, track=_tiled(feed.track, fidelity.effort)) for feed in opened.feeds]
     descriptor = Descriptor(
         opened.origin,
@@ -50,9 +48,11 @@ def encode_signal(
 
 
 def signal_file(source: Any, fidelity: Fidelity, threads: int | None = None) -> bytes:
-    """A whole `.eid` file that holds only the WFL slice."""
+    """A whole `.eid` file that holds only the WFL slice, made without notes."""
     header = Header((Kind.WFL,))
-    return b"".join([header.packed, *pack_slice(header, Kind.WFL, encode_signal(source, fidelity, threads))])
+    with held_notes():
+        parts = encode_signal(source, fidelity, threads)
+    return b"".join([header.packed, *pack_slice(header, Kind.WFL, parts)])
 
 
 def _parts(descriptor: bytes, tiles: Iterator[bytes], count: int) -> Iterator[tuple[int, bytes]]:
@@ -97,5 +97,5 @@ def _encode_tile(feed: Feed, cube: np.ndarray, channels: slice, fidelity: Fideli
         np.broadcast_to(each, track.cube[1])[channels].repeat(track.parts) for each in (feed.unit, feed.gains)
     )
     with np.errstate(over="ignore"):
-        bounds = np.minimum(fidelity.bound * unit, 2.0**900) / math.sqrt(track.parts)
+        bounds = np.minimum(fidelity.bound * unit, _LARGEST_BOUND) / math.sqrt(track.parts)
     return encode_tile(Tile(values, len(cube), fidelity, bounds, gains), feed.opaque)

@@ -1,14 +1,18 @@
 """A WFL slice as found in a file: its descriptor, and any window of its tracks."""
 
 import bisect
+import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
+from eegcodec.support.errors import option
 from eegcodec.support.files import release
+from eegcodec.support.notes import note
 from eegcodec.waveform.streaming import in_order, thread_count
+from eegcodec.waveform.window import start_and_stop
 from eidformat.container import Kind
 from eidformat.errors import FormatError
 from eidformat.reader import EidFile
@@ -17,7 +21,6 @@ from eidformat.wfl.fields import Cursor, malformed
 
 TILE, DESCRIPTOR = 1, 2  # the bits of a WFL chunk's count, which say what it holds
 _LOST_FOR_EACH_FOUND = 1024  # so that a few bytes cannot ask salvage for terabytes of filler
-_ADVICE = " The rest can be decoded with --salvage."
 
 Piece = tuple[tuple[slice, ...], np.ndarray]
 
@@ -25,7 +28,7 @@ Piece = tuple[tuple[slice, ...], np.ndarray]
 class Stored:
     """`strict` refuses damage anywhere in the slice; otherwise only the tiles that are asked for matter.
 
-    With `salvage`, a lost tile reads as NaN, or as 0 in an integer track, and `report` says where it was.
+    With `salvage`, a lost tile reads as NaN, or as 0 in an integer track, and `note_damage` says where it was.
     """
 
     def __init__(self, file: EidFile, strict: bool = True, salvage: bool = False, threads: int | None = None) -> None:
@@ -33,16 +36,15 @@ class Stored:
             file.whole(Kind.WFL)
         found = file.slices[Kind.WFL]
         self.salvage, self.threads = salvage, thread_count(threads)
-        self.notes: list[str] = []
         self.lost: dict[int, tuple[int, Box]] = {}  # by tile: its track and extent
+        self.explained: set[int] = set()  # lost tiles that have had their note
         ends = [chunk for chunk in found.chunks[:1] + found.chunks[1:][-1:] if chunk.count != TILE]
         holder = next((chunk for chunk in ends if chunk.intact and chunk.count & ~TILE == DESCRIPTOR), None)
         if holder is None:
             raise FormatError(found.fault or "The WFL slice is damaged in its descriptor, without which none decodes.")
-        if fault := found.fault or next((chunk.damage for chunk in ends if not chunk.intact), None):
-            if strict and not salvage:
-                raise FormatError(fault + _ADVICE)
-            self.notes.append(fault)
+        self._fault = found.fault or next((chunk.damage for chunk in ends if not chunk.intact), None)
+        if self._fault and strict and not salvage:
+            raise FormatError(self._fault + _advice())
 
         cursor = Cursor(holder.read())
         self.descriptor: Descriptor = read_descriptor(cursor)
@@ -65,8 +67,10 @@ class Stored:
         needed = self.descriptor.tracks[number].count(window)
         first, end = (bisect.bisect_left(self._numbers, at) for at in self._firsts[number : number + 2])
         if needed > (_LOST_FOR_EACH_FOUND * (end - first + 1) if self.salvage or sparse else end - first):
-            advice = "" if sparse else " Choose a part with --start and --stop." if self.salvage else _ADVICE
-            raise FormatError(f"The WFL slice holds only {end - first:,} of {needed:,} chunks.{advice}")
+            advice = f" Choose a part with {start_and_stop()}." if self.salvage else _advice()
+            raise FormatError(
+                f"The WFL slice holds only {end - first:,} of {needed:,} chunks.{'' if sparse else advice}"
+            )
 
     def pieces(self, number: int, window: Box) -> Iterator[Piece]:
         """Decode a window of a track, as places within the window and their trials × channels × samples."""
@@ -93,14 +97,18 @@ class Stored:
         except FormatError as error:
             if self.salvage:
                 return tile, box, None
-            raise FormatError(f"{error}{_ADVICE if self._only_tile is None else ''}") from None
+            raise FormatError(f"{error}{_advice() if self._only_tile is None else ''}") from None
         release(chunk.raw)
         values = rows.view(track.dtype.newbyteorder("="))
         return tile, box, values.reshape(trials, samples, channels).swapaxes(1, 2)
 
-    def report(self) -> list[str]:
-        """The notes, and a line for each lost tile."""
-        return self.notes + [self._loss(*place) for place in self.lost.values()]
+    def note_damage(self) -> None:
+        """Call this when all has been read: a note for damage that was passed over, and one for each lost tile."""
+        if self._fault:
+            note(self._fault)
+        for tile, place in self.lost.items():
+            if tile not in self.explained:
+                note(self._loss(*place))
 
     def _loss(self, number: int, box: Box) -> str:
         track = self.descriptor.tracks[number]
@@ -108,6 +116,33 @@ class Stored:
         parts = [f"{name} {side[0]} to {side[-1]}" for name, side, whole in sides if side != whole]
         where = ", ".join(parts or ["all"]) + (f" of track {number}" if len(self.descriptor.tracks) > 1 else "")
         return f"Lost, and filled with {'NaN' if track.dtype.kind in 'fc' else 0}: {where}."
+
+
+class TrackReader:
+    """Reads a track of channels × samples in stretches, decoding ahead on the threads but never past `end`."""
+
+    def __init__(self, stored: Stored, number: int, end: int) -> None:
+        self._stored, self._number, self.end = stored, number, end
+        self._track = stored.descriptor.tracks[number]
+        self._first, self._held = 0, np.empty((self._track.cube[1], 0), self._track.dtype)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        if start < self._first or stop > self._first + self._held.shape[1]:
+            kept = self._held[:, start - self._first :] if start >= self._first else self._held[:, :0]
+            length = self._track.tile[2]
+            ahead = min((math.ceil(stop / length) + self._stored.threads - 1) * length, self.end)
+            box = *self._track.whole[:2], range(start + kept.shape[1], ahead)
+            self._stored.check(self._number, box)
+            held = np.empty((len(kept), ahead - start), kept.dtype)
+            held[:, : kept.shape[1]] = kept
+            for place, cube in self._stored.pieces(self._number, box):
+                held[None, :, kept.shape[1] :][place] = cube
+            self._first, self._held = start, held
+        return self._held[:, start - self._first : stop - self._first]
+
+
+def _advice() -> str:
+    return f" The rest can be decoded with {option('salvage', True)}."
 
 
 def _within(parts: list[range], box: Box) -> tuple[slice, ...]:

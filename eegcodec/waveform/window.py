@@ -3,8 +3,13 @@
 import math
 from dataclasses import dataclass
 
+from eegcodec.support.errors import option
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import Box, Track
+
+
+def start_and_stop() -> str:
+    return f"{option('start')} and {option('stop')}"
 
 
 @dataclass(frozen=True)
@@ -26,13 +31,13 @@ class Window:
         for edge in (self.start, self.stop):
             if edge is not None and not (0 <= edge < math.inf and (rate or edge == int(edge))):
                 kind = "a number of seconds" if rate else f"a whole number of {unit}"
-                raise InputError(f"--start and --stop must each be {kind}, 0 or more; one is {edge}.")
+                raise InputError(f"{start_and_stop()} must each be {kind}, 0 or more; one is {edge}.")
         first, end = (
             default if edge is None else round(min(edge * (rate or 1), length))
             for edge, default in ((self.start, 0), (self.stop, length))
         )
         if first >= end:
-            raise InputError(f"--start and --stop choose nothing of the signal's {total}.")
+            raise InputError(f"{start_and_stop()} choose nothing of the signal's {total}.")
         return range(first, end)
 
     def of_track(self, track: Track, rate: float | None = None) -> tuple[Box, tuple[int, ...]]:

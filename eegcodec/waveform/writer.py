@@ -6,8 +6,10 @@ import numpy as np
 
 from eegcodec.readers.sources import suffix_of
 from eegcodec.support.files import PathLike, atomic_path, check_free
+from eegcodec.support.notes import held_notes, note
 from eegcodec.waveform.decoder import FILE_FORMATS, array_window, suffixes_for
 from eegcodec.waveform.formats import arrays, brainvision, edf
+from eegcodec.waveform.recording import as_raw, read_samples
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
 from eidformat.errors import InputError
@@ -25,8 +27,8 @@ def write_signal(
     stop: float | None = None,
     salvage: bool = False,
     threads: int | None = None,
-) -> list[str]:
-    """Decode to a file, in the format that its name gives, and return notes for the user."""
+) -> None:
+    """Decode to a file, in the format that its name gives. Notes are given once the file is in place."""
     path, window = Path(path), Window(start, stop)
     stored = Stored(file, window.whole, salvage, threads)
     descriptor, suffix = stored.descriptor, suffix_of(path)
@@ -34,7 +36,7 @@ def write_signal(
         raise InputError(f"Cannot write this signal as {path.name}. End the name in {' or '.join(suffixes)}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
-    with atomic_path(path, force) as scratch:
+    with held_notes() as held, atomic_path(path, force) as scratch:
         if suffix == ".npz":
             arrays.write_npz(stored, window, scratch)
         elif suffix == ".vhdr":
@@ -46,40 +48,38 @@ def write_signal(
         else:
             _export(stored, window, scratch, suffix)
         _move_companions(scratch, path.resolve().parent, force)
-    return stored.report()
+    for message in held:
+        note(message)
+    stored.note_damage()
 
 
 def _write_npy(stored: Stored, window: Window, path: Path) -> None:
     if stored.descriptor.origin in (*RECORDINGS, Origin.EPOCHS):
-        stored.notes.append(
+        note(
             "The array has channels before samples, and no names, rate or events. EEG is in volts; triggers and "
             "auxiliary channels keep their own units."
         )
     if stored.descriptor.origin not in FILE_FORMATS:
         arrays.write_npy(stored, 0, *array_window(stored.descriptor, window), path)
         return
-    from eegcodec.waveform.recording import as_recording  # imports MNE
-
-    with as_recording(stored, window, path.parent) as recording:
-        shape = len(recording.raw.ch_names), int(recording.raw.n_times)
+    with read_samples(stored, window) as (shape, read):
         output, block = arrays.npy_output(path, shape, np.dtype(np.float64)), _BLOCK_VALUES // shape[0] + 1
         for at in range(0, shape[1], block):
             with output.body() as body:
-                body.view(np.float64).reshape(shape)[:, at : at + block] = recording.samples(at, at + block)
+                body.view(np.float64).reshape(shape)[:, at : at + block] = read(at, min(at + block, shape[1]))
 
 
 def _export(stored: Stored, window: Window, path: Path, suffix: str) -> None:
-    from eegcodec.waveform.formats import mne_objects
-    from eegcodec.waveform.recording import as_recording
+    from eegcodec.waveform.formats import mne_objects  # imports MNE
 
     if stored.descriptor.origin not in RECORDINGS:
         mne_objects.save_fif(mne_objects.make_epochs(stored, window), path)
         return
-    with as_recording(stored, window, path.parent) as recording:
+    with as_raw(stored, window, path.parent) as (raw, _):
         if suffix == ".fif":
-            mne_objects.save_fif(recording.raw, path)
+            mne_objects.save_fif(raw, path)
         else:
-            stored.notes += mne_objects.save_edf(recording.raw, path)
+            mne_objects.save_edf(raw, path)
 
 
 def _move_companions(scratch: Path, folder: Path, force: bool) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from eegcodec.readers.recording import read_recording, recording_notes
+from eegcodec.readers.recording import read_recording
 from eidformat.errors import InputError
 
 DATA = 2e-5 * np.random.default_rng(0).standard_normal((3, 1000))
@@ -22,8 +22,9 @@ def written(folder, keep, header=""):
     return path
 
 
-def test_whole_file_has_no_note(tmp_path):
-    assert recording_notes(read_recording(written(tmp_path, None))) == ()
+def test_whole_file_has_no_note(tmp_path, notes):
+    read_recording(written(tmp_path, None))
+    assert notes == []
 
 
 @pytest.mark.parametrize(
@@ -34,10 +35,10 @@ def test_whole_file_has_no_note(tmp_path):
         (12 * 800, "DataOrientation=MULTIPLEXED\nDataPoints=1000", "states 1,000 samples"),
     ],
 )
-def test_file_cut_short_gives_its_samples_and_says_so(tmp_path, keep, header, sign):
+def test_file_cut_short_gives_its_samples_and_says_so(tmp_path, keep, header, sign, notes):
     raw = read_recording(written(tmp_path, keep, header))
     np.testing.assert_allclose(raw.get_data(), DATA[:, : keep // 12], atol=1e-9)
-    (note,) = recording_notes(raw)
+    (note,) = notes
     assert "cut short" in note
     assert sign in note
 

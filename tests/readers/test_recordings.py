@@ -9,10 +9,11 @@ from scipy.io import savemat
 
 from eegcodec.readers import is_recording
 from eegcodec.readers.markers import find_breaks, find_markers
-from eegcodec.readers.recording import read_recording, recording_notes
-from eegcodec.waveform.formats.mne_objects import read_file
+from eegcodec.readers.recording import open_whole, read_recording
 from eidformat.errors import InputError
 from importers import layouts
+
+pytestmark = pytest.mark.usefixtures("notes")
 
 DATA = 20 * np.random.default_rng(0).standard_normal((3, 1000))  # µV at 100 Hz
 
@@ -51,17 +52,18 @@ def test_each_format_gives_the_samples_types_and_events_written(tmp_path, capfd,
 
 
 @pytest.mark.parametrize(("unit", "scale"), [("uV", 1), ("mV", 1e-3), ("nV", 1e3), ("UV", 1), ("", 1)])
-def test_edf_is_scaled_by_any_spelling_of_its_unit(tmp_path, unit, scale):
+def test_edf_is_scaled_by_any_spelling_of_its_unit(tmp_path, unit, scale, notes):
     raw = read_recording(write_edf(tmp_path / "a.edf", unit, scale))
     np.testing.assert_allclose(raw.get_data() * 1e6, DATA, atol=0.01)
-    assert bool(recording_notes(raw)) == (unit == "")
+    assert bool(notes) == (unit == "")
 
 
-def test_edf_cut_short_gives_its_whole_records_and_says_so(tmp_path):
+def test_edf_cut_short_gives_its_whole_records_and_says_so(tmp_path, notes):
     path = write_edf(tmp_path / "a.edf")
     path.write_bytes(path.read_bytes()[:-700])
     raw = read_recording(path)
-    assert (raw.n_times, recording_notes(raw)) == (800, ("The file is cut short: it holds 8 of its 10 data records.",))
+    assert raw.n_times == 800
+    assert notes[-1].endswith(".edf: The file is cut short: it holds 8 of its 10 data records.")
 
 
 def write_paused_edf(path):
@@ -102,14 +104,14 @@ def test_biosemi_status_gives_codes_without_its_flag_bits():
     assert events(mne.io.RawArray([DATA[0], status], info, first_samp=77, verbose="error")) == [(100, "1"), (110, "2")]
 
 
-def test_xdf_places_markers_by_time_stamp_across_a_dropout(tmp_path):
+def test_xdf_places_markers_by_time_stamp_across_a_dropout(tmp_path, notes):
     stamps = 500 + np.arange(1000) / 100 + 30 * (np.arange(1000) >= 600)
     channels = [("Cz", "EEG", "millivolts"), ("Pz", "EEG", "microvolts"), ("X", "ACC", "g")]
     layouts.xdf(tmp_path / "a.xdf", DATA, stamps, 100, channels, [(501, "face"), (520, "lost"), (538, "house")])
     raw = read_recording(tmp_path / "a.xdf")
     np.testing.assert_allclose(raw.get_data("eeg") * 1e6, DATA[:2] * [[1000], [1]], rtol=1e-6)
     assert (events(raw), find_breaks(raw)) == ([(100, "face"), (800, "house")], [600])
-    assert recording_notes(raw) == ("1 markers fall outside the recorded samples.",)
+    assert [note.split(": ")[1] for note in notes] == ["1 markers fall outside the recorded samples."]
 
 
 def test_matlab_matrix_with_a_rate_and_a_trigger_is_a_recording(tmp_path):
@@ -142,14 +144,14 @@ def test_muse_file_gives_the_same_recording_resaved_or_cut_short(tmp_path, resav
     assert events(raw) == list(zip(starts, "121", strict=True))
 
 
-def test_lost_packets_do_not_turn_256_hz_into_250(tmp_path):
+def test_lost_packets_do_not_turn_256_hz_into_250(tmp_path, notes):
     path = tmp_path / "a.csv"
     layouts.muse_csv(path)
     lines = path.read_text().splitlines(keepends=True)
     path.write_text("".join(line for at, line in enumerate(lines) if at // 12 % 45 != 20))
     raw = read_recording(path)
     assert raw.info["sfreq"] == 256
-    assert "of the samples were lost" in recording_notes(raw)[0]
+    assert "of the samples were lost" in notes[0]
 
 
 def test_muse_dropout_is_a_break_and_a_bad_cell_is_named(tmp_path):
@@ -213,4 +215,4 @@ def test_brainvision_marker_file_may_be_named_by_a_relative_path(tmp_path):
 def test_epochs_are_stored_without_applying_a_projector_that_is_switched_off(tmp_path):
     epochs = mne.EpochsArray(DATA[None] / 1e6, mne.create_info(3, 100, "eeg"), proj=False, verbose="error")
     epochs.set_eeg_reference(projection=True, verbose="error").save(tmp_path / "a-epo.fif", fmt="double")
-    np.testing.assert_array_equal(read_file(tmp_path / "a-epo.fif").get_data()[0], DATA / 1e6)
+    np.testing.assert_array_equal(open_whole(tmp_path / "a-epo.fif").get_data()[0], DATA / 1e6)

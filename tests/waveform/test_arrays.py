@@ -93,7 +93,7 @@ def test_start_and_stop_give_the_same_as_slicing(shape, flip, start, stop, part,
 
 @pytest.mark.parametrize(("start", "stop"), [(-1, 5), (5, 5), (100, None), (0.5, 9), (0, float("nan"))])
 def test_a_window_that_chooses_nothing_is_refused(start, stop):
-    with pytest.raises(InputError, match="--start and --stop"):
+    with pytest.raises(InputError, match="start= and stop="):
         decode_signal(parse(signal_file(eeg(2, 100), Fidelity())), start, stop)
 
 

@@ -34,7 +34,7 @@ def damaged(data, index, within):
 @pytest.mark.filterwarnings("ignore::eegcodec.Note")
 def test_damage_anywhere_in_a_chunk_costs_only_that_chunk(data, within):
     file = damaged(data, 2, within)
-    with pytest.raises(FormatError, match=r"WFL slice .* --salvage"):
+    with pytest.raises(FormatError, match=r"WFL slice .* salvage=True"):
         decode_signal(file)
     expected = SIGNAL.copy()
     expected[:, 50_000:100_000] = np.nan
@@ -59,7 +59,8 @@ def test_a_cut_file_gives_what_came_before_the_cut_and_a_failure_leaves_no_outpu
     with pytest.raises(FormatError, match="cut"):
         write_signal(file, tmp_path / "out.npy")
     assert not list(tmp_path.iterdir())
-    write_signal(file, tmp_path / "out.npy", salvage=True)
+    with pytest.warns(Note):
+        write_signal(file, tmp_path / "out.npy", salvage=True)
     found = np.load(tmp_path / "out.npy")
     assert np.array_equal(found[:, :100_000], SIGNAL[:, :100_000])
     assert np.isnan(found[:, 100_000:]).all()

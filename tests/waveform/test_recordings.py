@@ -1,3 +1,6 @@
+import tempfile
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -10,9 +13,11 @@ from scipy.io import savemat
 from eegcodec.readers.recording import read_recording
 from eegcodec.waveform import Fidelity, decode_signal, describe_signal, encode_signal, signal_file, write_signal
 from eegcodec.waveform.stored import Stored
-from eidformat.errors import EidError, InputError
+from eidformat.errors import EidError, FormatError, InputError
 from eidformat.reader import parse
 from waveform.signals import eeg, file_of, parts_of, tiled
+
+pytestmark = pytest.mark.usefixtures("notes")
 
 TRIGGER = (np.arange(2000) % 300 < 5) * (np.arange(2000) // 300)
 
@@ -102,9 +107,8 @@ def test_lossless_gives_every_file_back_byte_for_byte(path, out):
 
 
 @pytest.mark.parametrize("mode", ["max_error", "rms_error"])
-def test_a_bound_is_in_microvolts_and_spares_headers_events_and_other_channels(path, out, mode):
-    notes = []
-    write_signal(file_of(encode_signal(path, Fidelity(**{mode: 1.55}), notes=notes)), out / path.name)
+def test_a_bound_is_in_microvolts_and_spares_headers_events_and_other_channels(path, out, mode, notes):
+    write_signal(file_of(encode_signal(path, Fidelity(**{mode: 1.55}))), out / path.name)
     before, after = read_recording(path), read_recording(out / path.name)
     errors = 1e6 * (after.get_data() - before.get_data())
     assert 1.3 < (np.abs(errors[:2]).max() if mode == "max_error" else np.sqrt(np.mean(errors[:2] ** 2))) <= 1.55
@@ -114,7 +118,6 @@ def test_a_bound_is_in_microvolts_and_spares_headers_events_and_other_channels(p
     assert "'Trigger'" in notes[0]
 
 
-@pytest.mark.filterwarnings("ignore:Channels of lower rates")
 def test_a_recording_decodes_to_what_its_reader_gives_and_its_window_is_in_seconds(path, out):
     file, original = parse(signal_file(path, Fidelity())), read_recording(path)
     expected = original.get_data()
@@ -131,9 +134,9 @@ def test_a_recording_decodes_to_what_its_reader_gives_and_its_window_is_in_secon
 
 
 @pytest.mark.parametrize("suffix", [".edf", ".bdf"])
-def test_a_window_of_an_edf_is_written_as_whole_records(tmp_path, out, suffix):
+def test_a_window_of_an_edf_is_written_as_whole_records(tmp_path, out, suffix, notes):
     path = make_edf(tmp_path, suffix, slow=False)
-    notes = write_signal(parse(signal_file(path, Fidelity())), out / path.name, start=4.25, stop=6)
+    write_signal(parse(signal_file(path, Fidelity())), out / path.name, start=4.25, stop=6)
     part = read_recording(out / path.name)
     assert np.array_equal(part.get_data(), read_recording(path).get_data()[:, 800:1200])
     assert marks(part) == [(0.5, 0.25, "blink")]
@@ -176,9 +179,8 @@ def test_a_missing_or_unreadable_file_is_refused_by_name(tmp_path):
             signal_file(source, Fidelity())
 
 
-def test_other_recordings_keep_samples_names_types_rate_start_and_annotations(raw, out):
-    notes = []
-    file = file_of(encode_signal(raw, Fidelity(), notes=notes))
+def test_other_recordings_keep_samples_names_types_rate_start_and_annotations(raw, out, notes):
+    file = file_of(encode_signal(raw, Fidelity()))
     write_signal(file, out / "out_raw.fif")
     found = read_recording(out / "out_raw.fif")
     assert np.array_equal(found.get_data(), raw.get_data())
@@ -195,8 +197,8 @@ def test_a_bound_on_an_mne_recording_touches_only_voltages(raw):
     assert not errors[2:].any()
 
 
-def test_any_recording_can_be_written_as_edf(raw, out):
-    notes = write_signal(parse(signal_file(raw, Fidelity())), out / "out.edf")
+def test_any_recording_can_be_written_as_edf(raw, out, notes):
+    write_signal(parse(signal_file(raw, Fidelity())), out / "out.edf")
     found = read_recording(out / "out.edf")
     assert np.allclose(found.get_data()[:2], raw.get_data()[:2], rtol=0, atol=1e-8)
     assert marks(found) == marks(raw)
@@ -228,14 +230,14 @@ def test_forged_metadata_is_refused_with_one_of_our_errors(raw, out, key, value)
 
 
 @pytest.mark.parametrize("maker", [make_edf, make_brainvision])
-@pytest.mark.filterwarnings("ignore::eegcodec.Note")
-def test_salvage_of_a_file_format_gives_nan_or_an_annotation_and_never_a_plausible_voltage(tmp_path, maker):
+def test_salvage_of_a_file_format_gives_nan_or_an_annotation_and_never_a_plausible_voltage(tmp_path, maker, notes):
     parts = parts_of(tiled(maker(tmp_path), (1, 2, 500)))
     right = decode_signal(file_of(parts))
     parts[3] = (1, b"")  # Cz and Pz, from 2.5 to 5 s
     right[:2, 500:1000] = np.nan
     assert np.array_equal(decode_signal(file_of(parts), salvage=True), right, equal_nan=True)
-    notes = write_signal(file_of(parts), tmp_path / "part.npy", start=3, stop=6, salvage=True)
+    notes.clear()
+    write_signal(file_of(parts), tmp_path / "part.npy", start=3, stop=6, salvage=True)
     assert np.array_equal(np.load(tmp_path / "part.npy"), right[:, 600:1200], equal_nan=True)
     assert [note.split(" of")[0] for note in notes if "Lost" in note] == ["Lost: 2.5 s to 5 s"]
     write_signal(file_of(parts), tmp_path / "raw.fif", salvage=True)
@@ -251,7 +253,41 @@ def test_a_part_exported_as_edf_starts_at_its_own_time_with_its_events_in_place(
     assert (part.info["meas_date"].second, part.annotations.onset.tolist()) == (3, [1.5])
 
 
-def test_variables_of_a_matlab_file_that_are_not_kept_are_noted(tmp_path):
+def test_variables_of_a_matlab_file_that_are_not_kept_are_noted(tmp_path, notes):
     savemat(tmp_path / "a.mat", {"data": eeg(5, 3, 50), "eog": eeg(5, 1, 50)})
-    encode_signal(tmp_path / "a.mat", Fidelity(), notes=(notes := []))
+    encode_signal(tmp_path / "a.mat", Fidelity())
     assert "other variables" in notes[0]
+
+
+def test_a_recording_decodes_to_an_array_with_no_scratch_file(path, monkeypatch):
+    file = parse(tiled(path, (1, 2, 300)))
+    monkeypatch.setattr(tempfile, "tempdir", str(path.parent / "no such folder"))
+    assert np.array_equal(decode_signal(file), read_recording(path).get_data())
+
+
+def test_a_damaged_tile_of_a_recording_is_reported_as_damage(path):
+    parts = parts_of(tiled(path, (1, 2, 500)))
+    parts[3] = (1, b"")
+    with pytest.raises(FormatError, match="salvage"):
+        decode_signal(file_of(parts))
+
+
+def test_decoding_on_threads_leaves_warning_filters_and_the_log_level_as_they_were(tmp_path):
+    file = parse(signal_file(make_edf(tmp_path, slow=False), Fidelity()))
+    expected = decode_signal(file)
+    before = list(warnings.filters), mne.utils.logger.level
+    with ThreadPoolExecutor(8) as pool:
+        assert all(np.array_equal(found, expected) for found in pool.map(decode_signal, [file] * 48))
+    assert (warnings.filters, mne.utils.logger.level) == before
+
+
+@pytest.mark.parametrize(
+    ("dtype", "entries"), [(">i2", "INT_16\r\nUseBigEndianOrder=YES"), ("<u2", "UINT_16"), ("<i4", "INT_32")]
+)
+def test_reader_and_waveform_agree_on_brainvision_byte_order_types_and_renamed_files(tmp_path, dtype, entries):
+    path = make_brainvision(tmp_path, entries, data_name="renamed.eeg")
+    values = (np.arange(6000).reshape(2000, 3) * 10).astype(dtype)
+    (tmp_path / "renamed.eeg").rename(tmp_path / "in.eeg").write_bytes(values.tobytes())
+    found = read_recording(path).get_data()
+    np.testing.assert_allclose(found[0], values[:, 0] * 1e-7)
+    assert np.array_equal(decode_signal(parse(signal_file(path, Fidelity()))), found)

@@ -11,38 +11,41 @@ import numpy as np
 from eegcodec.data.dataset import Trials
 from eegcodec.readers.folder import read_npy
 from eegcodec.support.errors import listing, reading
-from eegcodec.waveform.source import Source, array_feed, as_cube
+from eegcodec.support.notes import note
+from eegcodec.waveform.feeds import Contents, array_feed, as_cube
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.streaming import MappedOutput
-from eegcodec.waveform.window import Window
+from eegcodec.waveform.window import Window, start_and_stop
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import TYPES, Box, Origin
 from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.fields import malformed
 
 _MOST_CHANNELS = 1024  # a longer axis is taken for time
+_FEWEST_SAMPLES = 8  # a shorter axis is taken for channels
+_TINY = 1e-300  # keeps a spectrum of zeros out of divisions and logarithms
 
 
-def from_array(source: Any) -> Source:
+def from_array(source: Any) -> Contents:
     if hasattr(source, "mask") and np.ma.is_masked(source):
         raise InputError("The array has masked values, and a mask is not stored. Fill them with NaN first.")
     with reading("the input", "an array"):
         array = np.asarray(source)
-    return Source(Origin.ARRAY, [array_feed(array, _time_comes_first(array))])
+    return Contents(Origin.ARRAY, [array_feed(array, _time_comes_first(array))])
 
 
-def from_npy(path: Path) -> Source:
+def from_npy(path: Path) -> Contents:
     return from_array(read_npy(path))
 
 
-def from_trials(trials: Trials) -> Source:
+def from_trials(trials: Trials) -> Contents:
     onsets = None if trials.onsets is None else np.asarray(trials.onsets).tolist()
     known = {"sfreq": trials.sfreq, "tmin": trials.tmin, "unit": trials.unit, "channels": trials.channels}
     metadata = {key: value for key, value in (known | {"onsets": onsets}).items() if value is not None}
-    return Source(Origin.TRIALS, [array_feed(trials.data)], metadata)
+    return Contents(Origin.TRIALS, [array_feed(trials.data)], metadata)
 
 
-def from_npz(path: Path, fidelity: Fidelity) -> Source:
+def from_npz(path: Path, fidelity: Fidelity) -> Contents:
     """The largest array is the signal. A bound applies to it and to arrays of the same type and last two axes."""
     arrays, others = {}, {}
     with reading(path, "a NumPy archive"), zipfile.ZipFile(path) as archive:
@@ -65,16 +68,16 @@ def from_npz(path: Path, fidelity: Fidelity) -> Source:
         n for n in names if n == largest or (arrays[n].ndim > 1 and (arrays[n].dtype, arrays[n].shape[-2:]) == like)
     ]
     feeds = [array_feed(arrays[name], _time_comes_first(arrays[name]), float(name in lossy)) for name in names]
-    exact = fidelity.bound and len(lossy) < len(arrays) + len(others)
-    notes = (f"The bound applies to {listing(lossy)}; the other arrays are kept exactly.",) if exact else ()
-    return Source(Origin.NPZ, feeds, {"members": [*names, *others]}, tuple(others.values()), notes)
+    if fidelity.bound and len(lossy) < len(arrays) + len(others):
+        note(f"The bound applies to {listing(lossy)}; the other arrays are kept exactly.")
+    return Contents(Origin.NPZ, feeds, {"members": [*names, *others]}, tuple(others.values()))
 
 
 def _time_comes_first(array: np.ndarray) -> bool:
     """Whether the last two axes are samples × channels: the first is the longer, and very long or the smoother."""
     if array.ndim < 2 or array.shape[-2] <= array.shape[-1] or array.dtype.kind not in "iuf" or not array.size:
         return False
-    if array.shape[-2] > _MOST_CHANNELS or array.shape[-1] < 8:
+    if array.shape[-2] > _MOST_CHANNELS or array.shape[-1] < _FEWEST_SAMPLES:
         return True
     with np.errstate(all="ignore"):
         matrix = np.nan_to_num(array[(0,) * (array.ndim - 2)].astype(np.float64))
@@ -84,7 +87,7 @@ def _time_comes_first(array: np.ndarray) -> bool:
 def _predictability(matrix: np.ndarray) -> float:
     """How far from flat the mean spectrum along the first axis is, in nats."""
     power = np.square(np.abs(np.fft.rfft(matrix, axis=0)))
-    power = (power / (power.sum(axis=0) + 1e-300)).mean(axis=1) + 1e-300
+    power = (power / (power.sum(axis=0) + _TINY)).mean(axis=1) + _TINY
     return float(np.log(power.mean()) - np.log(power).mean())
 
 
@@ -122,7 +125,7 @@ def write_npy(stored: Stored, number: int, box: Box, shape: tuple[int, ...], pat
 def write_npz(stored: Stored, window: Window, path: Path) -> None:
     descriptor = stored.descriptor
     if not window.whole:
-        raise InputError("An archive's arrays need not share an axis. With --start or --stop, write a .npy file.")
+        raise InputError(f"An archive's arrays need not share an axis. With {start_and_stop()}, write a .npy file.")
     names = descriptor.metadata.get("members")
     count = len(descriptor.tracks)
     if not isinstance(names, list) or len({n for n in names if isinstance(n, str) and n}) != len(names):

@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from eegcodec.readers.headers import brainvision_entries
-from eegcodec.waveform.formats.channels import exact_note, steps_in_a_microvolt
-from eegcodec.waveform.source import Source, array_feed, as_cube, file_bytes
-from eegcodec.waveform.stored import Stored
+from eegcodec.readers.formats.brainvision_layout import BrainVisionHeader, header_path, is_positive
+from eegcodec.support.notes import note
+from eegcodec.waveform.feeds import Contents, array_feed, as_cube, file_bytes
+from eegcodec.waveform.formats.channels import note_exact, steps_in_a_microvolt
+from eegcodec.waveform.stored import Stored, TrackReader
 from eegcodec.waveform.streaming import MappedOutput
 from eegcodec.waveform.window import Window
 from eidformat.errors import InputError
@@ -18,61 +19,60 @@ from eidformat.wfl.descriptor import MAX_ATTACHED, Descriptor, Origin, Track
 from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.fields import malformed
 
-_TYPES = {"INT_16": "i2", "UINT_16": "u2", "INT_32": "i4", "IEEE_FLOAT_32": "f4"}
 _SAFE_NAME = re.compile(r"[^./\\:\0-\x1f][^/\\:\0-\x1f]{0,200}\.(eeg|dat|seg|avg|bin|txt|vmrk|mrk)", re.IGNORECASE)
 
 
-def _sibling(header: Path, stated: str, suffix: str) -> Path | None:
-    """Only the header's own folder is searched; files renamed together are found by its stem."""
-    candidates = header.parent / PureWindowsPath(stated.replace("\0", "")).name, header.with_suffix(suffix)
-    return next((path for path in candidates if path.is_file()), None)
-
-
-def _positive(text: str) -> float:
-    try:
-        return float(text) if 1e-30 < float(text) < 1e30 else math.nan
-    except ValueError:
-        return math.nan
-
-
-def from_files(path: Path, fidelity: Fidelity) -> Source | None:
+def from_files(path: Path, fidelity: Fidelity) -> Contents | None:
     """None where the samples are text and a bound is set: those have to be read as numbers."""
-    header = bytes(file_bytes(path)[: MAX_ATTACHED + 1])
-    entries = brainvision_entries(header)
-    if "datafile" not in entries or not _positive(entries.get("numberofchannels", "")) >= 1:
-        raise InputError(f"Cannot read {path} as a BrainVision header: it gives no DataFile or no NumberOfChannels.")
-    data = _sibling(path, entries["datafile"], ".eeg")
-    if data is None:
-        raise InputError(f"{path} needs its data file {entries['datafile']!r}, which is not beside it.")
-    markers = _sibling(path, entries.get("markerfile", ""), ".vmrk")
-    content, channels = file_bytes(data), int(float(entries["numberofchannels"]))
-    metadata = {"files": [file.name for file in (path, data, markers) if file], "sfreq": _rate(entries)}
-    attachments = (header, bytes(file_bytes(markers)[: MAX_ATTACHED + 1])) if markers else (header,)
-    missing = entries.get("markerfile") and not markers
-    notes: tuple[str, ...] = (f"The marker file {entries['markerfile']!r} is missing.",) if missing else ()
-
-    kind = _TYPES.get(entries.get("binaryformat", "").upper())
-    if entries.get("dataformat", "BINARY").upper() != "BINARY" or not kind or channels > len(content):
-        feeds = [array_feed(content, opaque=True)]
-        return None if fidelity.bound else Source(Origin.BRAINVISION, feeds, metadata, attachments, notes)
-    dtype = np.dtype((">" if entries.get("usebigendianorder", "").upper() == "YES" else "<") + kind)
-    samples = len(content) // (channels * dtype.itemsize)
-    multiplexed = entries.get("dataorientation", "MULTIPLEXED").upper() == "MULTIPLEXED"
-    size = samples * channels * dtype.itemsize
-    matrix = content[:size].view(dtype).reshape((samples, channels) if multiplexed else (channels, samples))
-    units = np.zeros(channels)
+    path = header_path(path)
+    header = BrainVisionHeader(_attached(path))
+    data, markers = header.files(path)
+    content = file_bytes(data)
+    opaque = header.dtype is None or header.count > len(content)
+    if opaque and fidelity.bound:
+        return None
+    if header.entries.get("markerfile") and not markers:
+        note(f"The marker file {header.entries['markerfile']!r} is missing.")
+    metadata = {"files": [file.name for file in (path, data, markers) if file], "sfreq": header.rate}
+    attachments = tuple(_attached(file) for file in (path, markers) if file)
+    if opaque:
+        return Contents(Origin.BRAINVISION, [array_feed(content, opaque=True)], metadata, attachments)
+    matrix, units = header.matrix(content), np.zeros(header.count)
     if fidelity.bound:
-        fields = [(entries.get(f"ch{at + 1}", "") + ",,,").split(",") for at in range(channels)]
-        names, resolutions = [field[0] for field in fields], np.array([_positive(field[2] or "1") for field in fields])
-        units = steps_in_a_microvolt(names, [field[3].strip() or "uV" for field in fields], resolutions)
-        notes += exact_note([name for name, unit in zip(names, units, strict=True) if not unit], fidelity)
-    feeds = [array_feed(matrix, multiplexed, units), array_feed(content[size:], opaque=True)]
-    return Source(Origin.BRAINVISION, feeds, metadata | {"shape": [channels, samples]}, attachments, notes)
+        channels = header.channels()
+        resolutions = np.array([each.resolution if is_positive(each.resolution) else np.nan for each in channels])
+        units = steps_in_a_microvolt([each.name for each in channels], [each.unit for each in channels], resolutions)
+        note_exact([channel.name for channel, unit in zip(channels, units, strict=True) if not unit], fidelity)
+    feeds = [array_feed(matrix, header.multiplexed, units), array_feed(content[matrix.nbytes :], opaque=True)]
+    shape = [header.count, matrix.size // header.count]
+    return Contents(Origin.BRAINVISION, feeds, metadata | {"shape": shape}, attachments)
 
 
-def _rate(entries: dict[str, str]) -> float | None:
-    interval = _positive(entries.get("samplinginterval", ""))
-    return None if math.isnan(interval) else 1e6 / interval
+def _attached(path: Path) -> bytes:
+    """One byte past the limit is enough for the descriptor to refuse it."""
+    return bytes(file_bytes(path)[: MAX_ATTACHED + 1])
+
+
+def _check_tracks(descriptor: Descriptor) -> None:
+    tracks, tail = descriptor.tracks, descriptor.tracks[-1]
+    if len(descriptor.attachments) not in (1, 2) or len(tracks) > 2 or tail != Track(np.dtype("u1"), tail.cube[2:]):
+        raise malformed("its tracks and attachments are not those of a BrainVision recording")
+
+
+def open_samples(stored: Stored, window: Window) -> tuple[range, float, Callable[[int, int], np.ndarray]]:
+    """Of binary data: the window's samples, the rate, and a way to read a stretch of the window in volts."""
+    _check_tracks(stored.descriptor)
+    (text, *markers), (signal, *_, tail) = stored.descriptor.attachments, stored.descriptor.tracks
+    header, (_, count, length) = BrainVisionHeader(text), signal.cube
+    listed = header.count == count and all(f"ch{at + 1}" in header.entries for at in range(count))
+    gains = np.array([[channel.gain] for channel in header.channels()] if listed else [np.nan])
+    if not (header.rate and length and np.isfinite(gains).all()):
+        raise InputError("The recording lacks samples, a rate or a channel's resolution. Write it as .vhdr.")
+    header.check_length("The data file", length, tail.cube[2], b"".join(markers))
+    chosen = window.indices(length, "samples", header.rate)
+    stored.check(0, (*signal.whole[:2], chosen))
+    reader = TrackReader(stored, 0, chosen.stop)
+    return chosen, header.rate, lambda start, stop: reader.read(chosen.start + start, chosen.start + stop) * gains
 
 
 def track_channels(descriptor: Descriptor) -> dict[int, Sequence[int]]:
@@ -95,23 +95,22 @@ def write(stored: Stored, window: Window, path: Path, folder: Path) -> None:
     usable = len({name.casefold() for name in own}) == len(names) - 1
     if usable and (path.name == names[0] or not any((folder / name).exists() for name in own)):
         restore(stored, window, path, own)
-        stored.notes.append(f"Written beside it under their own names: {', '.join(own)}.")
+        note(f"Written beside it under their own names: {', '.join(own)}.")
     else:
         restore(stored, window, path)
-        stored.notes.append(f"The data and marker files are named after {path.name}, and the headers say so.")
+        note(f"The data and marker files are named after {path.name}, and the headers say so.")
 
 
 def restore(stored: Stored, window: Window, path: Path, names: list[str] | None = None) -> None:
     """Write the headers, the data file's layout and its samples in `window`; without `names`, all named as `path`."""
     tracks, texts = stored.descriptor.tracks, list(stored.descriptor.attachments)
     signal = tracks[0]
-    if len(texts) not in (1, 2) or len(tracks) > 2 or tracks[-1] != Track(np.dtype("u1"), tracks[-1].cube[2:]):
-        raise malformed("its tracks and attachments are not those of a BrainVision recording")
+    _check_tracks(stored.descriptor)
     if names is None:
         names = [path.with_suffix(suffix).name for suffix in (".eeg", ".vmrk")]
         texts = [_point_to(text, names) for text in texts]
     boxes = [track.whole for track in tracks]
-    if len(signal.shape) == 2 and (rate := _rate(brainvision_entries(texts[0]))):
+    if len(signal.shape) == 2 and (rate := BrainVisionHeader(texts[0]).rate):
         boxes[0] = window.of_track(signal, rate)[0]
     for number, box in enumerate(boxes):
         stored.check(number, tracks[number].whole, sparse=True)

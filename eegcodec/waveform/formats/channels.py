@@ -6,14 +6,14 @@ import numpy as np
 
 from eegcodec.data.channels import known_unit
 from eegcodec.data.dataset import UNITS
+from eegcodec.readers.channel_types import channel_type
 from eegcodec.support.errors import listing
+from eegcodec.support.notes import note
 from eidformat.wfl.fidelity import Fidelity
 
 
 def steps_in_a_microvolt(names: Sequence[str], units: Sequence[str], resolutions: np.ndarray) -> np.ndarray:
     """How many stored steps make 1 µV, given each step's size in its unit; 0 for triggers and what is no voltage."""
-    from eegcodec.readers.raws import channel_type  # imports MNE
-
     microvolts = np.zeros(len(names))
     for at, (name, unit) in enumerate(zip(names, units, strict=True)):
         kind = channel_type(name)
@@ -25,7 +25,6 @@ def steps_in_a_microvolt(names: Sequence[str], units: Sequence[str], resolutions
     return np.where(np.isfinite(steps), steps, 0)
 
 
-def exact_note(names: Sequence[str], fidelity: Fidelity) -> tuple[str, ...]:
-    if not names or not fidelity.bound:
-        return ()
-    return (f"Kept exactly, as triggers or not voltages: {listing(names, 6)}.",)
+def note_exact(names: Sequence[str], fidelity: Fidelity) -> None:
+    if names and fidelity.bound:
+        note(f"Kept exactly, as triggers or not voltages: {listing(names, 6)}.")

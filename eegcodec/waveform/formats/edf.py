@@ -1,5 +1,6 @@
 """EDF, EDF+ and BDF, byte for byte: the header is attached, and every other byte is in a track."""
 
+import io
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,18 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
-from eegcodec.readers.headers import EdfHeader
+from eegcodec.readers.formats.edf_layout import EdfHeader
 from eegcodec.support.errors import listing, reading
 from eegcodec.support.files import release
-from eegcodec.waveform.formats.channels import exact_note, steps_in_a_microvolt
-from eegcodec.waveform.source import Feed, Source, array_feed, file_bytes
-from eegcodec.waveform.stored import Stored
+from eegcodec.support.notes import note
+from eegcodec.waveform.feeds import Contents, Feed, array_feed, file_bytes
+from eegcodec.waveform.formats.channels import note_exact, steps_in_a_microvolt
+from eegcodec.waveform.stored import Stored, TrackReader
 from eegcodec.waveform.streaming import MappedOutput
-from eegcodec.waveform.window import Window
+from eegcodec.waveform.window import Window, start_and_stop
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import Box, Descriptor, Origin, Track
 from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.fields import malformed
+
+_BDF_LIMIT = 1 << 23  # a lossy sample may pass it, and would wrap around
 
 
 @dataclass(frozen=True)
@@ -48,71 +52,51 @@ class Group:
                 yield part.reshape(count, length, self.width), (row, span)
             at += count * length
 
-
-class Header(EdfHeader):
-    """With the signals in groups, one for each track."""
-
-    def __init__(self, content: np.ndarray | bytes) -> None:
-        super().__init__(content)
-        self.suffix = ".bdf" if self.width == 3 else ".edf"
-        groups: dict[tuple[int, int], Group] = {}
-        self.record_size = 0
-        for signal, samples in enumerate(self.samples):
-            key = (samples * self.width, 1) if self.is_text[signal] else (samples, self.width)
-            groups.setdefault(key, Group([], [], *key)).signals.append(signal)
-            groups[key].starts.append(self.record_size)
-            self.record_size += samples * self.width
-        if not self.record_size:
-            raise ValueError("its records hold no samples")
-        self.groups = [group for group in groups.values() if group.samples]
-
-    @property
-    def fastest(self) -> int:
-        return max((group.samples for group in self.groups if group.width > 1), default=0)
-
-    @property
-    def rate(self) -> float | None:
-        seconds = _number(self.text(244, 8))
-        return self.fastest / seconds if 1e-9 < seconds < 1e9 and self.fastest else None
+    def put(self, records: np.ndarray, box: Box, values: np.ndarray) -> None:
+        """Write a box's channels × samples into records × bytes."""
+        values = values.clip(-_BDF_LIMIT, _BDF_LIMIT - 1) if self.width == 3 else values
+        raw = np.ascontiguousarray(values, self.track(0).dtype).view(np.uint8).reshape(*values.shape, -1)
+        for part, place in self.places(records, box):
+            part[...] = raw[place].reshape(*part.shape[:2], -1)[..., : self.width]
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return math.nan
+def _groups(header: EdfHeader) -> list[Group]:
+    """One for each track."""
+    groups: dict[tuple[int, int], Group] = {}
+    for at, signal in enumerate(header.signals):
+        key = (signal.samples * header.width, 1) if signal.is_text else (signal.samples, header.width)
+        groups.setdefault(key, Group([], [], *key)).signals.append(at)
+        groups[key].starts.append(header.starts[at])
+    return [group for group in groups.values() if group.samples]
 
 
-def from_file(path: Path, fidelity: Fidelity) -> Source:
+def from_file(path: Path, fidelity: Fidelity) -> Contents:
     content = file_bytes(path)
     try:
-        header = Header(content)
+        header = EdfHeader(content.data)
     except ValueError as error:
         raise InputError(f"Cannot read {path} as an EDF or BDF file: {error}.") from None
     body = content[len(header.bytes) :]
-    count, stated = len(body) // header.record_size, _number(header.text(236, 8))
+    count, stated = len(body) // header.record_size, header.stated_records
     count = int(stated) if 0 < stated < count else count
     records = body[: count * header.record_size].reshape(count, header.record_size)
-    units = _units(header) if fidelity.bound else np.zeros(header.count)
+    units = _units(header) if fidelity.bound else np.zeros(len(header.signals))
     feeds = [
         Feed(group.track(count), partial(_read, records, group), units[group.signals], opaque=group.width == 1)
-        for group in header.groups
+        for group in _groups(header)
     ]
     feeds.append(array_feed(body[records.size :], opaque=True))
-    signals = [signal for group in header.groups if group.width > 1 for signal in group.signals]
-    notes = exact_note([header.labels[signal] for signal in sorted(signals) if not units[signal]], fidelity)
+    sampled = [at for at, signal in enumerate(header.signals) if signal.samples and not signal.is_text]
+    note_exact([header.signals[at].label for at in sampled if not units[at]], fidelity)
     if count < stated:
-        notes += (f"{path} is cut short: it holds {count} of its {stated:g} data records.",)
-    metadata = {"shape": [len(signals), count * header.fastest], "sfreq": header.rate}
-    return Source(Origin.EDF, feeds, metadata, (header.bytes,), notes)
+        note(f"{path} is cut short: it holds {count} of its {stated:g} data records.")
+    metadata = {"shape": [len(sampled), count * header.fastest], "sfreq": header.rate}
+    return Contents(Origin.EDF, feeds, metadata, (header.bytes,))
 
 
-def _units(header: Header) -> np.ndarray:
-    low, high, digital_low, digital_high = (
-        np.array([_number(text) for text in header.column(before, 8)]) for before in (104, 112, 120, 128)
-    )
-    with np.errstate(all="ignore"):
-        return steps_in_a_microvolt(header.labels, header.column(96, 8), (high - low) / (digital_high - digital_low))
+def _units(header: EdfHeader) -> np.ndarray:
+    labels, units = [signal.label for signal in header.signals], [signal.unit for signal in header.signals]
+    return steps_in_a_microvolt(labels, units, np.array([signal.resolution for signal in header.signals]))
 
 
 def _read(records: np.ndarray, group: Group, box: Box) -> np.ndarray:
@@ -126,57 +110,108 @@ def _read(records: np.ndarray, group: Group, box: Box) -> np.ndarray:
     return raw.view(dtype)[None, :, :, 0] >> 8 * spare
 
 
-def stored_header(descriptor: Descriptor) -> tuple[Header, int]:
+def stored_header(descriptor: Descriptor) -> tuple[EdfHeader, int]:
     """The header and the number of records, checked against the tracks."""
     try:
         (attached,) = descriptor.attachments
-        header = Header(attached)
+        header = EdfHeader(attached)
     except ValueError as error:
         raise malformed(f"its EDF header is unreadable ({error})") from None
     *tracks, tail = descriptor.tracks
-    count = descriptor.tracks[0].cube[2] // header.groups[0].samples
-    if tracks != [group.track(count) for group in header.groups] or tail != Track(np.dtype("u1"), tail.cube[2:]):
-        raise malformed(f"its tracks do not match the EDF signals {listing(header.labels, 3)}")
+    count = descriptor.tracks[0].cube[2] // _groups(header)[0].samples
+    if tracks != [group.track(count) for group in _groups(header)] or tail != Track(np.dtype("u1"), tail.cube[2:]):
+        raise malformed(
+            f"its tracks do not match the EDF signals {listing((signal.label for signal in header.signals), 3)}"
+        )
     return header, count
 
 
 def track_channels(descriptor: Descriptor) -> dict[int, Sequence[int]]:
     """For each track of samples, the channel that each of its rows is read as."""
     header, _ = stored_header(descriptor)
-    channel = np.cumsum(np.logical_not(header.is_text)) - 1
-    return {number: channel[group.signals].tolist() for number, group in enumerate(header.groups) if group.width > 1}
+    channel = np.cumsum([not signal.is_text for signal in header.signals]) - 1
+    return {number: channel[group.signals].tolist() for number, group in enumerate(_groups(header)) if group.width > 1}
 
 
-def chosen_records(header: Header, count: int, window: Window) -> range:
+def chosen_records(header: EdfHeader, count: int, window: Window) -> range:
     if window.whole:
         return range(count)
     if not header.rate:
-        raise InputError("The EDF header gives no sampling rate, so --start and --stop cannot be used.")
+        raise InputError(f"The EDF header gives no sampling rate, so {start_and_stop()} cannot be used.")
     samples = window.indices(count * header.fastest, "samples", header.rate)
-    return range(samples.start // header.fastest, -(-samples.stop // header.fastest))
+    return range(samples.start // header.fastest, math.ceil(samples.stop / header.fastest))
 
 
-def restore(stored: Stored, window: Window, path: Path) -> None:
-    """Write the whole file's layout and annotations, and the samples of the records that `window` touches."""
+def _needed(stored: Stored, window: Window) -> list[Box]:
+    """Of each track: all annotations, and the samples of the records that `window` touches."""
     header, count = stored_header(stored.descriptor)
     chosen, tracks = chosen_records(header, count, window), stored.descriptor.tracks
     boxes = [track.whole for track in tracks]
-    for number, group in enumerate(header.groups):
+    for number, group in enumerate(_groups(header)):
         if group.width > 1 and group.samples == header.fastest:  # MNE resamples slower signals from all their samples
             boxes[number] = (*boxes[number][:2], range(chosen.start * group.samples, chosen.stop * group.samples))
     for number, box in enumerate(boxes):
         stored.check(number, tracks[number].whole, sparse=True)
         stored.check(number, box)
+    return boxes
+
+
+class StoredFile(io.RawIOBase):
+    """The file's header and whole records, decoded as they are read. Samples read as 0 until `choose` is called."""
+
+    def __init__(self, stored: Stored) -> None:
+        self.header, count = stored_header(stored.descriptor)
+        self._stored, self._groups, self._position = stored, _groups(self.header), 0
+        self._size = len(self.header.bytes) + count * self.header.record_size
+        self._parts: list[tuple[Group, range, TrackReader]] = []
+        for number, (group, track) in enumerate(zip(self._groups, stored.descriptor.tracks, strict=False)):
+            stored.check(number, track.whole, sparse=True)
+            if group.width == 1:
+                self._parts.append((group, track.whole[2], TrackReader(stored, number, track.cube[2])))
+
+    def choose(self, window: Window) -> list[Box]:
+        """From now on give the samples of `window`, and no annotations. Return what is needed of each track."""
+        boxes = _needed(self._stored, window)
+        self._parts = [
+            (group, samples, TrackReader(self._stored, number, samples.stop))
+            for number, (group, (_, _, samples)) in enumerate(zip(self._groups, boxes, strict=False))
+            if group.width > 1
+        ]
+        return boxes
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = int(offset) + {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence]
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        start, head, record_size = self._position, self.header.bytes, self.header.record_size
+        stop = self._position = self._size if size < 0 else min(start + int(size), self._size)
+        first, end = max(start - len(head), 0), max(stop - len(head), 0)
+        body = self._records(range(first // record_size, math.ceil(end / record_size))).ravel()
+        return head[start:stop] + body[first % record_size :][: end - first].tobytes()
+
+    def _records(self, chosen: range) -> np.ndarray:
+        records = np.zeros((len(chosen), self.header.record_size), np.uint8)
+        for group, samples, reader in self._parts:
+            first = chosen.start * group.samples
+            start, stop = max(first, samples.start), min(chosen.stop * group.samples, samples.stop)
+            if start < stop:
+                box = range(1), range(len(group.signals)), range(start - first, stop - first)
+                group.put(records, box, reader.read(start, stop))
+        return records
+
+
+def restore(stored: Stored, window: Window, path: Path) -> None:
+    """Write the whole file's layout, leaving holes for the samples that `window` does not need."""
+    header, count = stored_header(stored.descriptor)
+    chosen, tracks, boxes = chosen_records(header, count, window), stored.descriptor.tracks, _needed(stored, window)
     size, tail = count * header.record_size, tracks[-1].cube[2]
     output = MappedOutput(path, header.bytes, size + tail, len(chosen) * header.record_size + tail)
-    for number, group in enumerate(header.groups):
+    for number, group in enumerate(_groups(header)):
         for (_, channels, samples), cube in stored.pieces(number, boxes[number]):
-            values = cube[0].clip(-(1 << 23), (1 << 23) - 1) if group.width == 3 else cube[0]
-            raw = np.ascontiguousarray(values, tracks[number].dtype).view(np.uint8).reshape(*values.shape, -1)
             box = range(1), boxes[number][1][channels], boxes[number][2][samples]
             with output.body() as body:
-                for part, place in group.places(body[:size].reshape(count, -1), box):
-                    part[...] = raw[place].reshape(*part.shape[:2], -1)[..., : group.width]
+                group.put(body[:size].reshape(count, -1), box, cube[0])
     for (_, _, samples), cube in stored.pieces(len(tracks) - 1, boxes[-1]):
         with output.body() as body:
             body[size:][samples] = cube[0, 0]
@@ -199,4 +234,4 @@ def write(stored: Stored, window: Window, path: Path) -> None:
         recording.write(path)
     del recording  # it maps the file, which Windows could then not delete
     sparse.unlink()
-    stored.notes.append(f"{header.suffix[1:].upper()} holds whole records: {start:g} s to {stop:g} s were written.")
+    note(f"{header.suffix[1:].upper()} holds whole records: {start:g} s to {stop:g} s were written.")

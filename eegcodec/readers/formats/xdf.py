@@ -10,13 +10,16 @@ import mne
 import numpy as np
 
 from eegcodec.data.channels import known_unit
-from eegcodec.readers.raws import BREAK, add_note, channel_type, make_raw
+from eegcodec.readers.channel_types import channel_type
+from eegcodec.readers.raws import BREAK, make_raw
 from eegcodec.readers.variables import texts
 from eegcodec.support.errors import listing
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 Stream = dict[str, Any]
 
+_RATE_TOLERANCE = 0.02  # a measured rate within this share of the nominal one is taken for it
 _BREAK_SECONDS = 0.5  # pyxdf smooths the time stamps between breaks, and before 1.17 does not list those
 
 
@@ -29,7 +32,7 @@ def read_xdf(path: Path) -> mne.io.BaseRaw:
         raise InputError(f"{path} has no stream of regular samples. Streams found: {found}.")
     eeg = max(candidates, key=lambda stream: stream["time_series"].shape[1])
     nominal, measured = float(_text(eeg["info"], "nominal_srate")), float(eeg["info"]["effective_srate"])
-    sfreq = measured if measured and abs(measured / nominal - 1) > 0.02 else nominal
+    sfreq = measured if measured and abs(measured / nominal - 1) > _RATE_TOLERANCE else nominal
     names, types, units = zip(*_channels(eeg), strict=True)
     jumps = np.abs(np.diff(eeg["time_stamps"])) > max(_BREAK_SECONDS, 2 / sfreq)
     markers = [(float(last + 1), BREAK) for last in np.flatnonzero(jumps)]
@@ -38,13 +41,13 @@ def read_xdf(path: Path) -> mne.io.BaseRaw:
         markers += zip(positions, (",".join(texts(sample)) for sample in stream["time_series"]), strict=True)
     raw = make_raw(eeg["time_series"].T, names, sfreq, [unit or "uV" for unit in units], types, markers)
     if any(unit is None and kind == "eeg" for unit, kind in zip(units, types, strict=True)):
-        add_note(raw, "The EEG stream states no known unit; µV is assumed.")
+        note("The EEG stream states no known unit; µV is assumed.")
     if sfreq != nominal:
-        add_note(raw, f"The EEG stream claims {nominal:g} Hz; its time stamps show {sfreq:g} Hz, which is used.")
+        note(f"The EEG stream claims {nominal:g} Hz; its time stamps show {sfreq:g} Hz, which is used.")
     if others := [_text(stream["info"], "name") for stream in sampled if stream is not eeg]:
-        add_note(raw, f"Read the stream {_text(eeg['info'], 'name')!r}, and not {listing(others)}.")
+        note(f"Read the stream {_text(eeg['info'], 'name')!r}, and not {listing(others)}.")
     if damaged:
-        add_note(raw, "The file is cut short or damaged; the parts that could be read are used.")
+        note("The file is cut short or damaged; the parts that could be read are used.")
     return raw
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from eegcodec.data.dataset import Dataset
 from eegcodec.readers.checks import described_trials
-from eegcodec.readers.raws import add_note, make_raw
+from eegcodec.readers.raws import make_raw
 from eegcodec.readers.variables import dataset_from_variables, find, find_facts, find_samples, texts, to_array
+from eegcodec.support.notes import note
 
 LONGEST_TRIAL = 10.0  # seconds; a longer matrix with a rate is a recording
 
@@ -46,7 +47,7 @@ def read_matlab(path: Path, continuous: bool) -> Dataset | mne.io.BaseRaw:
     names = whole.channels or [f"EEG{row + 1}" for row in range(len(data))]
     raw = make_raw(data, names, sfreq, [whole.unit or "uV"] * len(data), markers=events)
     if whole.unit is None:
-        add_note(raw, "The file has no variable named unit; µV is assumed.")
+        note("The file has no variable named unit; µV is assumed.")
     return raw
 
 

@@ -11,6 +11,8 @@ from eegcodec.support.files import map_file, release
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import MAX_AXES, TYPES, Box, Origin, Track
 
+type PerChannel = float | np.ndarray  # one value for all channels, or one for each
+
 
 @dataclass(frozen=True)
 class Feed:
@@ -18,18 +20,19 @@ class Feed:
 
     track: Track
     read: Callable[[Box], np.ndarray]
-    unit: Any = 1.0  # how much of the stored values one unit of the bound is, for all channels or each; 0 for exact
-    gains: Any = 1.0  # what a reader may have multiplied the channels by
+    unit: PerChannel = 1.0  # how much of the stored values one unit of the bound is; 0 for exact
+    gains: PerChannel = 1.0  # what a reader may have multiplied the channels by
     opaque: bool = False  # bytes that are no signal
 
 
 @dataclass(frozen=True)
-class Source:
+class Contents:
+    """All of an input that is stored."""
+
     origin: Origin
     feeds: list[Feed]
     metadata: dict[str, Any] | None = None
     attachments: tuple[bytes, ...] = ()
-    notes: tuple[str, ...] = ()  # what will not be kept
 
 
 def slices(box: Box) -> tuple[slice, ...]:
@@ -42,7 +45,7 @@ def as_cube(array: np.ndarray, transposed: bool) -> np.ndarray:
     return cube.swapaxes(1, 2) if transposed else cube
 
 
-def array_feed(array: np.ndarray, transposed: bool = False, unit: Any = 1.0, opaque: bool = False) -> Feed:
+def array_feed(array: np.ndarray, transposed: bool = False, unit: PerChannel = 1.0, opaque: bool = False) -> Feed:
     if array.dtype.str[1:] not in TYPES or array.ndim > MAX_AXES:
         raise InputError(
             f"The input has {array.ndim} axes and values of type {array.dtype}; "

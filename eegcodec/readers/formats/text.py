@@ -8,9 +8,11 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from eegcodec.readers.raws import BREAK, add_note, channel_type, make_raw
+from eegcodec.readers.channel_types import channel_type
+from eegcodec.readers.raws import BREAK, make_raw
 from eegcodec.readers.table import DELIMITERS, HEADER_WITHIN, Row, Table, read_text, split_rows
-from eegcodec.support.errors import listing
+from eegcodec.support.errors import listing, option
+from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 USUAL_RATES = (100, 125, 128, 160, 200, 220, 250, 256, 300, 500, 512, 1000, 1024, 2000, 2048)
@@ -21,7 +23,11 @@ _TIME = re.compile(r"time[ _]?(stamps?)?( ?[(\[]m?s[)\]]|_m?s)?", re.IGNORECASE)
 _COUNTER = re.compile(r"sample[ _]?(index|number)?|index", re.IGNORECASE)
 _UNUSED = re.compile(r"|time.*|unnamed.*|not used", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+−]?[\d.,]+(e[-+]?\d+)?|nan", re.IGNORECASE)
+_NO_MARKER = re.compile(r"0*([.,]0*)?|nan|n/a", re.IGNORECASE)
 _BATCH = 4096  # rows
+_STAMP_ERROR = 0.02  # seconds by which the span of the time stamps may be wrong
+_RATE_TOLERANCE = 0.01  # a measured rate within this share of a usual one is taken for it
+_UNREMARKED_LOSS = 0.002  # the share of samples that may be missing without a note
 
 
 def read_text_recording(path: Path) -> mne.io.BaseRaw:
@@ -29,7 +35,7 @@ def read_text_recording(path: Path) -> mne.io.BaseRaw:
     header, rows = _open(text, path)
     time, counter = (next(filter(pattern.fullmatch, header), None) for pattern in (_TIME, _COUNTER))
     first = list(islice(rows, _BATCH))
-    channels, triggers, notes = _sort_columns(header, first, path)
+    channels, triggers = _sort_columns(header, first, path)
     rows = chain(first, rows)
     stated = _stated(text, "Sample Rate")
     clock = counter if stated else time
@@ -40,11 +46,11 @@ def read_text_recording(path: Path) -> mne.io.BaseRaw:
     blocks, markers, total = [], list[tuple[float, str]](), 0
     before = dict.fromkeys(triggers, "")
     needed = max(header.index(name) for name in numeric) + 1
-    for table in _batches(rows, header, needed, text[-1] not in "\n" + DELIMITERS, path, notes):
+    for table in _batches(rows, header, needed, text[-1] not in "\n" + DELIMITERS, path):
         blocks.append(np.array([table.numbers(name, gaps=name != clock) for name in numeric]))
         for name in triggers:
             for row, cell in enumerate(table.columns[name], total):
-                if cell != before[name] and not re.fullmatch(r"0*([.,]0*)?|nan|n/a", cell, re.IGNORECASE):
+                if cell != before[name] and not _NO_MARKER.fullmatch(cell):
                     markers.append((row, re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell)))
                 before[name] = cell
         total += len(table)
@@ -56,13 +62,11 @@ def read_text_recording(path: Path) -> mne.io.BaseRaw:
     else:
         times = data[-1] / (1000 if "ms" in str(clock).casefold() else 1)
         montage = {name.upper() for name in channels if channel_type(name) == "eeg"}
-        sfreq, breaks = _rate(times, montage == MUSE, path, notes)
+        sfreq, breaks = _rate(times, montage == MUSE, path)
     markers += [(at, BREAK) for at in breaks]
     raw = make_raw(data[: len(channels)], channels, sfreq, ["uV"] * len(channels), markers=markers)
     if len(breaks):
-        notes.append(f"Samples are missing in {len(breaks)} place{'s' * (len(breaks) > 1)}.")
-    for note in notes:
-        add_note(raw, note)
+        note(f"Samples are missing in {len(breaks)} place{'s' * (len(breaks) > 1)}.")
     return raw
 
 
@@ -92,12 +96,12 @@ def _open(text: str, path: Path) -> tuple[list[str], Iterator[Row]]:
             return header + [""] * (len(first[0][1]) - len(header)), chain(first, rows)
     raise InputError(
         f"{path} is not a recording: it has no header row with a timestamps or Sample Index column. "
-        "Save a bare matrix as .npy, and give a table of events with --events."
+        f"Save a bare matrix as .npy, and give a table of events with {option('events')}."
     )
 
 
-def _sort_columns(header: list[str], rows: list[Row], path: Path) -> tuple[list[str], list[str], list[str]]:
-    """The columns of samples, the columns of markers, and a note on columns of text, judged by the first rows."""
+def _sort_columns(header: list[str], rows: list[Row], path: Path) -> tuple[list[str], list[str]]:
+    """The columns of samples and the columns of markers, judged by the first rows."""
     names = [name for name in header if not _COUNTER.fullmatch(name) and not _UNUSED.fullmatch(name)]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{path} has two columns named {twice[0]!r}.")
@@ -109,18 +113,18 @@ def _sort_columns(header: list[str], rows: list[Row], path: Path) -> tuple[list[
             (channels if numeric else passed).append(name)
     if "eeg" not in map(channel_type, channels):
         raise InputError(f"{path} has no numbers in any column of EEG; its columns are {listing(header)}.")
-    return channels, triggers, [f"Passed over {listing(passed)}: text, not samples."] if passed else []
+    if passed:
+        note(f"Passed over {listing(passed)}: text, not samples.")
+    return channels, triggers
 
 
-def _batches(
-    rows: Iterator[Row], header: list[str], needed: int, unfinished: bool, path: Path, notes: list[str]
-) -> Iterator[Table]:
+def _batches(rows: Iterator[Row], header: list[str], needed: int, unfinished: bool, path: Path) -> Iterator[Table]:
     """Tables of a few thousand rows. A last row that a crash cut short is left out."""
     batch = list(islice(rows, _BATCH))
     while batch:
         following = list(islice(rows, _BATCH))
         if not following and len(batch[-1][1]) < (max(len(cells) for _, cells in batch) if unfinished else needed):
-            notes.append(f"The last row (line {batch.pop()[0]}) is cut short, and is left out.")
+            note(f"The last row (line {batch.pop()[0]}) is cut short, and is left out.")
         for line, cells in batch:
             if not needed <= len(cells) <= len(header):
                 raise InputError(f"{path}, line {line}: {len(cells)} cells under {len(header)} column names.")
@@ -138,7 +142,7 @@ def _skips(counter: np.ndarray, sfreq: float) -> np.ndarray:
     return np.flatnonzero(lost > LONGEST_LOSS * sfreq) + 1
 
 
-def _rate(times: np.ndarray, muse: bool, path: Path, notes: list[str]) -> tuple[float, np.ndarray]:
+def _rate(times: np.ndarray, muse: bool, path: Path) -> tuple[float, np.ndarray]:
     """The rate that jittered time stamps imply, and the samples before which they jump."""
     steps = np.diff(times)
     steady = np.abs(steps) <= LONGEST_JITTER
@@ -150,12 +154,12 @@ def _rate(times: np.ndarray, muse: bool, path: Path, notes: list[str]) -> tuple[
     seconds, breaks = float(steps[steady].sum()), np.flatnonzero(~steady) + 1
     mean = float(steady.sum() / seconds)
     rate: float = min(USUAL_RATES, key=lambda usual: abs(usual - mean))
-    jitter = 0.02 / seconds
+    jitter = _STAMP_ERROR / seconds
     if muse and 0.88 < mean / MUSE_RATE < 1.01:  # with a few packets lost, its rate would pass for 250 Hz
         rate = MUSE_RATE
-    elif abs(mean / rate - 1) > 0.01 + jitter:
+    elif abs(mean / rate - 1) > _RATE_TOLERANCE + jitter:
         rate = round(mean, 1)
-        notes.append(f"The time column implies the unusual rate of {rate:g} Hz; are samples missing?")
-    if mean / rate < 0.998 - jitter:
-        notes.append(f"At {rate:g} Hz, {1 - mean / rate:.1%} of the samples were lost in gaps too short to place.")
+        note(f"The time column implies the unusual rate of {rate:g} Hz; are samples missing?")
+    if mean / rate < 1 - _UNREMARKED_LOSS - jitter:
+        note(f"At {rate:g} Hz, {1 - mean / rate:.1%} of the samples were lost in gaps too short to place.")
     return float(rate), breaks

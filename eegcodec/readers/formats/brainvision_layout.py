@@ -1,0 +1,116 @@
+"""BrainVision's header: which files belong to it, how the samples lie in the data file, and their units."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from eegcodec.support.notes import note
+from eidformat.errors import InputError
+
+_TYPES = {"INT_16": "i2", "UINT_16": "u2", "INT_32": "i4", "IEEE_FLOAT_32": "f4"}
+_IN_SI = {"mV": 1e-3, "µV": 1e-6, "uV": 1e-6, "nV": 1e-9, "µS": 1e-6, "uS": 1e-6}  # other units are left as they are
+_MARKER_POSITION = re.compile(rb"^Mk\d+=[^,\n]*,[^,\n]*,\s*(\d{1,18})", re.MULTILINE)  # counted from 1
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    resolution: float  # one stored step, in `unit`; NaN where it is no number
+    unit: str
+
+    @property
+    def gain(self) -> float:
+        """One stored step in volts, or in the channel's own unit where it is no voltage."""
+        return _IN_SI.get(self.unit, 1.0) * self.resolution
+
+
+class BrainVisionHeader:
+    def __init__(self, content: bytes) -> None:
+        self.entries = entries = _entries(content)
+        count, interval = (_number(entries.get(key, "")) for key in ("numberofchannels", "samplinginterval"))
+        self.count = int(count) if is_positive(count) else 0
+        self.rate = 1e6 / interval if is_positive(interval) else None  # the interval is in µs
+        self.multiplexed = entries.get("dataorientation", "MULTIPLEXED").upper() == "MULTIPLEXED"
+        kind = _TYPES.get(entries.get("binaryformat", "").upper())
+        binary = entries.get("dataformat", "BINARY").upper() == "BINARY"
+        order = ">" if entries.get("usebigendianorder", "").upper() == "YES" else "<"
+        self.dtype = np.dtype(order + kind) if kind and binary else None  # None for samples in text
+
+    def channels(self) -> list[Channel]:
+        rows = ((self.entries.get(f"ch{at + 1}", "") + ",,,").split(",") for at in range(self.count))
+        return [  # a `Â` is what is left of UTF-8 that was read as Latin-1
+            Channel(name, _number(resolution or "1"), unit.strip().replace("Âµ", "µ") or "µV")
+            for name, _reference, resolution, unit, *_ in rows
+        ]
+
+    def files(self, path: Path) -> tuple[Path, Path | None]:
+        """The data file and the marker file of the header at `path`."""
+        if "datafile" not in self.entries or not self.count:
+            raise InputError(
+                f"Cannot read {path} as a BrainVision header: it gives no DataFile or no NumberOfChannels."
+            )
+        data = _sibling(path, self.entries["datafile"], ".eeg")
+        if data is None:
+            raise InputError(f"{path} needs its data file {self.entries['datafile']!r}, which is not beside it.")
+        return data, _sibling(path, self.entries.get("markerfile", ""), ".vmrk")
+
+    def matrix(self, content: np.ndarray) -> np.ndarray:
+        """A view of a binary data file's whole samples: samples × channels if multiplexed, else channels × samples."""
+        frame = self.count * np.dtype(self.dtype).itemsize
+        samples = len(content) // frame
+        shape = (samples, self.count) if self.multiplexed else (self.count, samples)
+        return content[: samples * frame].view(self.dtype).reshape(shape)
+
+    def check_length(self, name: str, samples: int, spare_bytes: int, markers: bytes) -> None:
+        """A recording's length is taken from the size of its data file, so a cut shows only in these signs."""
+        signs = []
+        if (stated := self.entries.get("datapoints", "")).isdigit() and int(stated) > samples:
+            signs.append(f"the header states {int(stated):,} samples")
+        if spare_bytes:
+            signs.append("it ends inside a sample")
+        last = samples + 2  # some writers mark the end, one sample past it
+        if late := sum(int(position) > last for position in _MARKER_POSITION.findall(markers)):
+            signs.append(f"{late} marker{'s lie' if late > 1 else ' lies'} past its end")
+        if not signs:
+            return
+        cause = f"{name} is cut short, at {samples:,} samples: {', and '.join(signs)}."
+        if not self.multiplexed:
+            raise InputError(f"{cause} It stores one channel after another, so the last ones are lost. Copy it again.")
+        note(f"{cause} The samples that it has are used.")
+
+
+def header_path(path: Path) -> Path:
+    """From any of the three files."""
+    return path if path.suffix.casefold() == ".vhdr" else path.with_suffix(".vhdr")
+
+
+def is_positive(value: float) -> bool:
+    """Whether it is safely so: it can be multiplied and divided by."""
+    return 1e-30 < value < 1e30
+
+
+def _entries(header: bytes) -> dict[str, str]:
+    """Keys in lower case. The first of a key counts, as coordinates and comments repeat the channels' keys."""
+    try:
+        text = header.decode()
+    except UnicodeDecodeError:
+        text = header.decode("latin1")
+    text = re.sub(r"(?is)\[(coordinates|comment)\][^\[]*", "", text)
+    pairs = [line.split("=", 1) for line in text.splitlines() if "=" in line and not line.startswith(";")]
+    return {key.strip().casefold(): value.strip() for key, value in reversed(pairs)}
+
+
+def _sibling(header: Path, stated: str, suffix: str) -> Path | None:
+    """Only the header's own folder is searched; files renamed together are found by its stem."""
+    candidates = header.parent / PureWindowsPath(stated.replace("\0", "")).name, header.with_suffix(suffix)
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan

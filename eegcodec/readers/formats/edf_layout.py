@@ -1,0 +1,101 @@
+"""The header of EDF, EDF+ and BDF, and where it puts each signal in a data record."""
+
+import math
+from dataclasses import dataclass
+from itertools import accumulate
+
+# Each field's width in bytes, in the order of the file. A signal's field is repeated for all signals before the next.
+_FILE_FIELDS = {
+    "version": 8,
+    "patient": 80,
+    "recording": 80,
+    "start_date": 8,
+    "start_time": 8,
+    "header_bytes": 8,
+    "variant": 44,
+    "records": 8,
+    "record_seconds": 8,
+    "signals": 4,
+}
+_SIGNAL_FIELDS = {
+    "label": 16,
+    "transducer": 80,
+    "unit": 8,
+    "physical_min": 8,
+    "physical_max": 8,
+    "digital_min": 8,
+    "digital_max": 8,
+    "filters": 80,
+    "samples": 8,
+    "reserved": 32,
+}
+_FILE_BYTES, _SIGNAL_BYTES = sum(_FILE_FIELDS.values()), sum(_SIGNAL_FIELDS.values())
+FIRST_BYTE = {".edf": b"0", ".bdf": b"\xff"}
+
+
+@dataclass(frozen=True)
+class Signal:
+    label: str
+    unit: str
+    physical: tuple[str, str]  # the least and the greatest value, as written
+    digital: tuple[str, str]
+    samples: int  # in one record
+
+    @property
+    def is_text(self) -> bool:
+        return self.label in ("EDF Annotations", "BDF Annotations")
+
+    @property
+    def resolution(self) -> float:
+        """One stored step, in `unit`; NaN where the header does not say."""
+        physical, digital = (_number(high) - _number(low) for low, high in (self.physical, self.digital))
+        return physical / digital if digital else math.nan
+
+
+class EdfHeader:
+    """Text is Latin-1. Raises ValueError where the fields that fix the file's layout cannot be read."""
+
+    def __init__(self, content: bytes | memoryview) -> None:
+        fields = {name: cells[0] for name, cells in _split(bytes(content[:_FILE_BYTES]), _FILE_FIELDS, 1).items()}
+        count = int(fields["signals"])
+        size = _FILE_BYTES + count * _SIGNAL_BYTES
+        if count < 1 or len(content) < size:
+            raise ValueError(f"its header claims {count} signals in {len(content):,} bytes")
+        self.bytes = bytes(content[:size])
+        self.suffix = ".bdf" if self.bytes.startswith(FIRST_BYTE[".bdf"]) else ".edf"
+        self.width = 3 if self.suffix == ".bdf" else 2  # bytes in a sample
+        self.may_pause = fields["variant"][:5].endswith("+D")
+        self.stated_records, self.record_seconds = _number(fields["records"]), _number(fields["record_seconds"])
+
+        columns = _split(self.bytes[_FILE_BYTES:], _SIGNAL_FIELDS, count)
+        physical = zip(columns["physical_min"], columns["physical_max"], strict=True)
+        digital = zip(columns["digital_min"], columns["digital_max"], strict=True)
+        samples = list(map(int, columns["samples"]))
+        if min(samples) < 0:
+            raise ValueError(f"a signal claims {min(samples)} samples in a record")
+        self.signals = list(map(Signal, columns["label"], columns["unit"], physical, digital, samples, strict=True))
+        self.channels = [signal for signal in self.signals if not signal.is_text]
+        # Where each signal starts in a record, in bytes.
+        *self.starts, self.record_size = accumulate((each * self.width for each in samples), initial=0)
+        if not self.record_size:
+            raise ValueError("its records hold no samples")
+        self.fastest = max((signal.samples for signal in self.channels), default=0)
+
+    @property
+    def rate(self) -> float | None:
+        return self.fastest / self.record_seconds if 1e-9 < self.record_seconds < 1e9 and self.fastest else None
+
+
+def _split(block: bytes, widths: dict[str, int], count: int) -> dict[str, list[str]]:
+    text, start, cells = block.decode("latin1"), 0, {}
+    for name, width in widths.items():
+        cells[name] = [text[at : at + width].strip(" \0") for at in range(start, start + count * width, width)]
+        start += count * width
+    return cells
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
