@@ -12,7 +12,7 @@ from eegcodec.model.loaded import Model
 from eegcodec.model.store import ModelLike, named_model
 from eegcodec.semantic.answers import Decoded, Interpreter
 from eegcodec.semantic.latents import Latents, unpack
-from eegcodec.support.errors import UsageError, option
+from eegcodec.support.errors import given, option, refuse_options
 from eegcodec.support.files import PathLike
 from eegcodec.support.notes import note
 from eidformat.container import Kind
@@ -46,8 +46,10 @@ def receive(
 
     The last four keywords are those of `decode`. However this ends, the trials so far are written to `output`.
     """
-    if force and not output:
-        raise UsageError(f"{option('force', True)} replaces the file of {option('output')}, but none is named.")
+    if not output:
+        refuse_options(given(force=force or None), f"with {option('output')}")
+    if labels is None:
+        refuse_options(given(text_model=text_model), f"with {option('labels')}")
 
     def interpreter_for(model: Model) -> Interpreter:
         return _warmed_up(Interpreter(model, top=top, labels=labels, text_model=text_model, guess=guess))

@@ -16,7 +16,7 @@ from eegcodec.readers import is_recording
 from eegcodec.readers.events import Events
 from eegcodec.semantic.inputs import check_unit, read_input
 from eegcodec.semantic.latents import choose_layers
-from eegcodec.support.errors import UsageError, option
+from eegcodec.support.errors import UsageError, given, refuse_options
 from eegcodec.support.extras import require_extra
 from eegcodec.support.files import PathLike
 from eidformat.container import Kind
@@ -66,14 +66,15 @@ def send(
 
     def open_trials() -> Timed:
         if source is None:
-            _refuse("Lab Streaming Layer", speed=speed, pace=pace, subject=subject, split=split)
+            refuse_options(given(speed=speed, pace=pace, subject=subject, split=split), "to a file that is replayed")
             require_extra("live", "Reading from Lab Streaming Layer")
             from eegcodec.live.lsl import listen
 
             return listen(loaded, eeg, markers, events, unit, wait or WAIT)
-        _refuse("a file that is replayed", eeg=eeg, markers=markers, wait=wait)
+        refuse_options(given(eeg=eeg, markers=markers, wait=wait), "to Lab Streaming Layer, with no file to replay")
         if loaded.manifest.preprocessing and is_recording(source):
-            _refuse(f"{source}, which is a recording", unit=unit, subject=subject, split=split, pace=pace)
+            for_cut_trials = given(unit=unit, subject=subject, split=split, pace=pace)
+            refuse_options(for_cut_trials, f"to trials that are already cut; {source} is a recording")
             return replay_recording(source, loaded, events, speed or SPEED)
         cut = read_input(source, loaded, unit=unit, events=events, subject=subject, split=split)
         return replay_trials(cut, loaded, pace or PACE, speed or SPEED)
@@ -105,8 +106,3 @@ def _check_numbers(**numbers: float | None) -> None:
         raise UsageError(
             f"The pace must be finite and at least {_LEAST_PACE:f}, and the speed at least {_LEAST_SPEED}."
         )
-
-
-def _refuse(source: str, **inapplicable: object) -> None:
-    if given := [option(name) for name, value in inapplicable.items() if value is not None]:
-        raise UsageError(f"{' and '.join(given)} cannot apply to {source}.")

@@ -197,8 +197,8 @@ def test_input_that_does_not_fit_is_refused_before_any_byte(recording, tmp_path)
 def test_option_that_cannot_apply_to_the_source_is_refused(stack, recording):
     path, model = recording
     for arguments in (("--speed", 2), ("--wait", 1, stack), ("--eeg", "a", stack), ("--pace", 1, path)):
-        assert f"{arguments[0]} cannot apply" in run("send", *arguments, "--model", model, status=2).stderr
-    assert "none is named" in run("receive", "--force", data=b"", status=2).stderr
+        assert f"{arguments[0]} applies only" in run("send", *arguments, "--model", model, status=2).stderr
+    assert "only with --output" in run("receive", "--force", data=b"", status=2).stderr
 
 
 def test_benchmark_finds_that_the_link_keeps_its_promises(stack):
