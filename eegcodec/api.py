@@ -24,7 +24,7 @@ def encode(
     source: object,
     model: ModelLike | None = None,
     *,
-    level: Literal["label", "caption", "image"] | None = None,
+    level: str | None = None,
     layers: str | Sequence[str] | None = None,
     lossless: bool = False,
     max_error: float | None = None,
@@ -40,7 +40,7 @@ def encode(
 
     model: a Model, a path or a stored id; else EIDCODEC_MODEL; else the demo model. Where none is named and the demo
         model does not fit the input, the signal is stored losslessly.
-    level, layers: the last level to keep, or a list such as "ocl,scl". By default, all that the model has.
+    level: "label", "caption" or "image"; or layers: such as "ocl,scl". By default, all that the model has.
     lossless, max_error, rms_error: store the waveform, with the semantic slices too if a model is named.
     effort, threads: how hard, and on how many cores, to code the waveform.
     unit: for an input that does not state its own.

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from eegcodec.model.loaded import Model
+from eegcodec.support.errors import option
 from eegcodec.support.files import PathLike
 from eidformat.errors import ModelError
 
@@ -41,7 +42,7 @@ def model_for(model_id: str | None, source: ModelLike | None = None) -> Model:
         known = ", ".join(model.id for model in stored_models())
         raise ModelError(
             f"The EEG needs model {model_id}, which is not among those here ({known}).\n"
-            "Name its .eidm file with --model, or store it with `eidcodec models add`."
+            f"Name its .eidm file with {option('model')}, or store it with `eidcodec models add`."
         )
     if model.id != model_id:
         raise ModelError(f"The EEG was encoded with model {model_id}, but {model.file.name} is model {model.id}.")

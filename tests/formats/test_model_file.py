@@ -124,5 +124,5 @@ def test_a_manifest_from_the_future_or_past_a_limit_is_refused_by_name(change, c
 
 def test_a_model_does_not_choose_what_is_downloaded(fresh):
     model = demo_with(text_model="someone/anything")
-    with pytest.raises(eegcodec.EidError, match="--text-model"):
+    with pytest.raises(eegcodec.EidError, match="text_model="):
         eegcodec.decode(eegcodec.encode(fresh[0], model), model=model, labels=["kitten", "lorry"])
