@@ -59,7 +59,8 @@ class BrainVisionHeader:
 
     def matrix(self, content: np.ndarray) -> np.ndarray:
         """A view of a binary data file's whole samples: samples × channels if multiplexed, else channels × samples."""
-        frame = self.count * np.dtype(self.dtype).itemsize
+        assert self.dtype is not None
+        frame = self.count * self.dtype.itemsize
         samples = len(content) // frame
         shape = (samples, self.count) if self.multiplexed else (self.count, samples)
         return content[: samples * frame].view(self.dtype).reshape(shape)
