@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from eegcodec.model.store import model_for
 from eegcodec.semantic.latents import LEVELS, choose_layers, parse_layers
 from eegcodec.support.notes import note
-from eidformat.container import FIRST_DEPENDENT, Header, Kind, pack_chunk
+from eidformat.container import FIRST_DEPENDENT, FIRST_VERSION, Header, Kind, pack_chunk
 from eidformat.errors import InputError, ModelError
 from eidformat.reader import EidFile
 
@@ -28,7 +28,7 @@ def truncated(file: EidFile, level: str | None = None, layers: str | Sequence[st
             choose_layers(model_for(file.header.model_id), None, layers)
         except ModelError:
             note("The file's model is not here. Without the ICL, only a paper model's SCL decodes.")
-    header = Header(kinds, file.header.model_id)
+    header = Header(kinds, file.header.model_id, file.header.version if Kind.WFL in kinds else FIRST_VERSION)
     yield header.packed
     for chunk in chunks:
         yield pack_chunk(header, chunk.kind, chunk.index, chunk.count, chunk.read(), chunk.last)

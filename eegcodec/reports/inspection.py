@@ -5,7 +5,7 @@ from typing import Any
 
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.latents import LEVELS
-from eidformat.container import VERSION, Kind
+from eidformat.container import Kind
 from eidformat.errors import EidError
 from eidformat.reader import EidFile
 
@@ -26,7 +26,7 @@ def describe_file(file: EidFile) -> dict[str, Any]:
             }
         )
     report: dict[str, Any] = {
-        "version": VERSION,
+        "version": file.header.version,
         "bytes": file.size,
         "model": file.header.model_id,
         "trials": trials,

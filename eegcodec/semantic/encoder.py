@@ -11,7 +11,7 @@ from eegcodec.model.loaded import Model
 from eegcodec.semantic.latents import analyse, pack
 from eegcodec.semantic.matching import check_scale, match
 from eegcodec.semantic.screen import REASONS
-from eidformat.container import MAX_CHUNK_TRIALS, MAX_TRIALS, Header, Kind, pack_slice
+from eidformat.container import FIRST_VERSION, MAX_CHUNK_TRIALS, MAX_TRIALS, CodedSignal, Header, Kind, pack_slice
 from eidformat.errors import InputError
 from eidformat.times import pack_times
 
@@ -50,12 +50,13 @@ def encode_semantic(model: Model, trials: Trials, kinds: Sequence[Kind], check_u
     return result
 
 
-def file_pieces(semantic: Semantic | None, waveform: Iterator[tuple[int, bytes]] | None = None) -> Iterator[bytes]:
+def file_pieces(semantic: Semantic | None, waveform: CodedSignal | None = None) -> Iterator[bytes]:
     """The header and chunks of a file. Event times come first, so that every prefix has them."""
     parts: dict[Kind, Iterable[tuple[int, bytes]]] = dict(semantic.parts) if semantic else {}
     if waveform is not None:
         parts[Kind.WFL] = waveform
-    header = Header(tuple(parts), semantic.model.id if semantic else None)
+    version = waveform.version if waveform else FIRST_VERSION
+    header = Header(tuple(parts), semantic.model.id if semantic else None, version)
     yield header.packed
     if semantic and semantic.times:
         yield from pack_slice(header, Kind.TIMES, semantic.times)

@@ -15,7 +15,7 @@ from eegcodec.waveform.feeds import Feed
 from eegcodec.waveform.formats import open_input
 from eegcodec.waveform.stored import DESCRIPTOR, TILE
 from eegcodec.waveform.streaming import in_order, thread_count
-from eidformat.container import Header, Kind, pack_slice
+from eidformat.container import CodedSignal, Header, Kind, pack_slice
 from eidformat.wfl.descriptor import MAX_TILE_COLUMNS, MAX_TILE_ROWS, MAX_TILE_VALUES, Descriptor, Track
 from eidformat.wfl.fidelity import Fidelity
 
@@ -25,8 +25,8 @@ _LARGEST_BOUND = 2.0**900  # leaves the coder room to multiply it without overfl
 _SPARE_SHARE = 0.01  # the most of a file that a second copy of the descriptor may take
 
 
-def encode_signal(source: Any, fidelity: Fidelity, threads: int | None = None) -> Iterator[tuple[int, bytes]]:
-    """Return the (count, payload) parts for `eidformat.container.pack_slice`, made as they are taken.
+def encode_signal(source: Any, fidelity: Fidelity, threads: int | None = None) -> CodedSignal:
+    """Return the parts for `eidformat.container.pack_slice`, and the version for the header before them.
 
     `source` is an array, Trials, an MNE Raw or Epochs, or the path of an array or a recording. It is opened and
     checked before this returns, and notes say what will not be kept of it.
@@ -44,14 +44,15 @@ def encode_signal(source: Any, fidelity: Fidelity, threads: int | None = None) -
         fidelity.bound,
     )
     count = sum(track.count(track.whole) for track in descriptor.tracks)
-    return _parts(descriptor.pack(), in_order(_jobs(feeds, fidelity), min(threads, count)), count)
+    parts = _parts(descriptor.pack(), in_order(_jobs(feeds, fidelity), min(threads, count)), count)
+    return CodedSignal(descriptor.origin.version, parts)
 
 
 def signal_file(source: Any, fidelity: Fidelity, threads: int | None = None) -> bytes:
     """A whole `.eid` file that holds only the WFL slice, made without notes."""
-    header = Header((Kind.WFL,))
     with held_notes():
         parts = encode_signal(source, fidelity, threads)
+    header = Header((Kind.WFL,), version=parts.version)
     return b"".join([header.packed, *pack_slice(header, Kind.WFL, parts)])
 
 

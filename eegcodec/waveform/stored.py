@@ -46,7 +46,8 @@ class Stored:
         if self._fault and strict and not salvage:
             raise FormatError(self._fault + _advice())
 
-        cursor = Cursor(holder.read())
+        self.version = file.header.version
+        cursor = Cursor(holder.read(), self.version)
         self.descriptor: Descriptor = read_descriptor(cursor)
         self._firsts = [0, *accumulate(track.count(track.whole) for track in self.descriptor.tracks)]
         alone = holder.count == DESCRIPTOR | TILE
@@ -92,7 +93,7 @@ class Stored:
         try:
             if chunk is None:
                 raise FormatError(f"The WFL slice is cut or damaged: its chunk {tile + 1} is missing.")
-            cursor = Cursor(chunk.read() if self._only_tile is None else self._only_tile)
+            cursor = Cursor(chunk.read() if self._only_tile is None else self._only_tile, self.version)
             rows = read_tile(cursor, (trials * samples, channels * track.parts), trials, track.real_type)
         except FormatError as error:
             if self.salvage:

@@ -10,7 +10,8 @@ from eidformat.errors import FormatError
 from eidformat.varint import pack_varint, read_varint
 
 MAGIC = b"EID"
-VERSION = 1
+FIRST_VERSION = 1
+LATEST_VERSION = 2  # adds to the WFL slice alone, and is written only where a file uses what it adds
 MODEL_ID_BYTES = 4
 MAX_PAYLOAD = 1 << 26
 MAX_CHUNK_TRIALS = 4096
@@ -46,16 +47,28 @@ class Header:
 
     slices: tuple[Kind, ...]
     model_id: str | None = None
+    version: int = FIRST_VERSION
 
     @cached_property
     def packed(self) -> bytes:
         mask = sum(1 << kind for kind in self.slices)
-        return MAGIC + bytes([VERSION, mask]) + bytes.fromhex(self.model_id or "")
+        return MAGIC + bytes([self.version, mask]) + bytes.fromhex(self.model_id or "")
 
     @cached_property
     def crc(self) -> int:
         """Where every chunk's checksum starts, so that each one covers the header too."""
         return zlib.crc32(self.packed)
+
+
+@dataclass(frozen=True)
+class CodedSignal:
+    """The (count, payload) parts of a WFL slice, made as they are taken, and the format version that they need."""
+
+    version: int
+    parts: Iterator[tuple[int, bytes]]
+
+    def __iter__(self) -> Iterator[tuple[int, bytes]]:
+        return self.parts
 
 
 @dataclass(frozen=True)
@@ -111,18 +124,23 @@ def read_header(data: memoryview) -> Header:
     if len(data) < _HEADER_BYTES:
         raise FormatError(f"The file is cut inside its header, after {len(data)} bytes.")
     version, mask = data[3], data[4]
-    if version != VERSION:
-        raise FormatError(f"The file has format version {version}; this eidcodec reads version {VERSION}. Upgrade it.")
+    if not FIRST_VERSION <= version <= LATEST_VERSION:
+        raise FormatError(
+            f"The file has format version {version}; this eidcodec reads versions {FIRST_VERSION} to "
+            f"{LATEST_VERSION}. Upgrade it."
+        )
     if mask >> len(SLICES):
         raise FormatError(f"The header sets reserved bits ({mask:#04x}): it is damaged or from a newer eidcodec.")
     slices = tuple(kind for kind in SLICES if mask >> kind & 1)
+    if version > FIRST_VERSION and Kind.WFL not in slices:
+        raise FormatError(f"The header is damaged: it has format version {version}, which needs a WFL slice, and none.")
     if slices == (Kind.WFL,):
-        return Header(slices)
+        return Header(slices, version=version)
     if Kind.OCL not in slices:
         raise FormatError("The header is damaged: it lists neither an OCL slice nor a WFL slice alone.")
     if len(data) < _HEADER_BYTES + MODEL_ID_BYTES:
         raise FormatError(f"The file is cut inside its header, after {len(data)} bytes.")
-    return Header(slices, data[_HEADER_BYTES : _HEADER_BYTES + MODEL_ID_BYTES].hex())
+    return Header(slices, data[_HEADER_BYTES : _HEADER_BYTES + MODEL_ID_BYTES].hex(), version)
 
 
 def read_chunk(data: memoryview, offset: int, header: Header) -> Chunk | None:

@@ -98,8 +98,8 @@ def test_a_reserved_kind_or_bit_is_refused_by_name(sample, tag):
 
 
 def test_a_newer_version_is_refused_by_name(sample):
-    with pytest.raises(FormatError, match="version 2"):
-        eegcodec.decode(sample[:3] + b"\x02" + sample[4:])
+    with pytest.raises(FormatError, match=r"version 3.*Upgrade"):
+        eegcodec.decode(sample[:3] + b"\x03" + sample[4:])
 
 
 def test_a_small_file_cannot_claim_more_trials_than_the_limit():

@@ -43,9 +43,9 @@ def parts_of(data):
     return [(chunk.count, bytes(chunk.read())) for chunk in parse(data).slices[Kind.WFL].chunks]
 
 
-def file_of(parts):
+def file_of(parts, version=1):
     """A parsed file of (count, payload) parts, whatever they hold, with valid checksums."""
-    header = Header((Kind.WFL,))
+    header = Header((Kind.WFL,), version=getattr(parts, "version", version))
     return parse(b"".join([header.packed, *pack_slice(header, Kind.WFL, parts)]))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from eidformat.container import FIRST_VERSION
 from eidformat.errors import FormatError, InputError
 from eidformat.varint import pack_varint
 from eidformat.wfl.fidelity import MODES
@@ -44,6 +45,11 @@ class Origin(IntEnum):
     RAW = 4
     EDF = 5
     BRAINVISION = 6
+
+    @property
+    def version(self) -> int:
+        """The first format version that has this origin."""
+        return FIRST_VERSION if self <= Origin.BRAINVISION else 2
 
 
 # Frozen
@@ -133,7 +139,7 @@ def _pack_track(track: Track) -> bytes:
 
 
 def read_descriptor(cursor: Cursor) -> Descriptor:
-    origin = Origin(cursor.integer("the origin", max(Origin)))
+    origin = Origin(cursor.integer("the origin", max(each for each in Origin if each.version <= cursor.version)))
     mode, bound = MODES[cursor.integer("the mode", len(MODES) - 1)], cursor.real()
     name = bytes(cursor.take(cursor.integer("the length of the name", _MAX_NAME))).decode(errors="replace")
     tracks = tuple(_read_track(cursor) for _ in range(cursor.integer("the number of tracks", MAX_TRACKS, 1)))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from eidformat.container import FIRST_VERSION
 from eidformat.errors import FormatError
 from eidformat.varint import pack_varint, read_varint
 
@@ -65,7 +66,8 @@ def pack_array(values: np.ndarray) -> bytes:
 class Cursor:
     """Reads fields from untrusted bytes. Every size is checked against a limit before anything is made."""
 
-    def __init__(self, data: bytes | memoryview) -> None:
+    def __init__(self, data: bytes | memoryview, version: int = FIRST_VERSION) -> None:
+        self.version = version  # of the file, which decides what some fields may hold
         self._data = memoryview(data)
         self._position = 0
 

@@ -38,6 +38,10 @@ class File:
     skippable: list[Chunk] = field(default_factory=list)
 
     @property
+    def version(self) -> int:
+        return self.header[3]
+
+    @property
     def whole(self) -> list[str]:
         wfl_is_whole = self.wfl and self.wfl[-1].last and self.wfl[-1].index == len(self.wfl) - 1
         return [*self.semantic, *(["wfl"] if wfl_is_whole else [])]
@@ -46,8 +50,9 @@ class File:
 def read_header(data: bytes) -> File:
     reader = Reader(data)
     reject_if(reader.take(3) != b"EID", "wrong magic")
-    reject_if(reader.byte() != 1, "another version")
-    slices = reader.byte()
+    version, slices = reader.byte(), reader.byte()
+    reject_if(version not in (1, 2), "another version")
+    reject_if(version == 2 and not slices & 8, "version 2 without a WFL slice")
     reject_if(slices >> 4, "a reserved bit of Slices")
     reject_if(not slices & 1 and slices != 8, "no OCL")
     model_id = reader.take(4).hex() if slices & 1 else None

@@ -31,6 +31,7 @@ TYPES = [
     ("complex256", Type(16), 2),
 ]
 TILE, DESCRIPTOR, BOTH = 1, 2, 3
+LAST_ORIGIN = {1: 6, 2: 6}  # by version
 
 
 class Track:
@@ -86,8 +87,8 @@ class Waveform:
     features: set[str] = field(default_factory=set)
 
 
-def read_descriptor(fields: Fields) -> Waveform:
-    origin, mode, bound = fields.bounded(0, 6), fields.bounded(0, 2), fields.real()
+def read_descriptor(fields: Fields, version: int) -> Waveform:
+    origin, mode, bound = fields.bounded(0, LAST_ORIGIN[version]), fields.bounded(0, 2), fields.real()
     name = fields.take(fields.bounded(0, 1024)).decode(errors="replace")
     tracks = [Track(fields) for _ in range(fields.bounded(1, 16384))]
     blobs: list[bytes] = []
@@ -107,7 +108,7 @@ def decode_waveform(file: File, salvage: bool = False) -> Waveform:
     described = [chunk for chunk in file.wfl[:1] + file.wfl[-1:] if chunk.count in (DESCRIPTOR, BOTH)]
     reject_if(not described, "no descriptor")
     fields = Fields(described[0].payload)
-    waveform = read_descriptor(fields)
+    waveform = read_descriptor(fields, file.version)
     places = ((track, tile) for track in waveform.tracks for tile in track.tiles())
     tiles = list(itertools.islice(places, 1025 * len(file.wfl) + 1))
     reject_if(len(tiles) > 1025 * len(file.wfl), "too many tiles to make up")

@@ -28,6 +28,6 @@ def tracks_of(*arrays):
     return [{"type": each.dtype.name, "shape": list(each.shape), "sha256": sha256(each.tobytes())} for each in arrays]
 
 
-def waveform_file(parts):
-    header = Header((Kind.WFL,))
+def waveform_file(parts, version=1):
+    header = Header((Kind.WFL,), version=version)
     return b"".join([header.packed, *pack_slice(header, Kind.WFL, parts)])
