@@ -15,7 +15,7 @@ from eegcodec.semantic.inputs import check_unit, read_input
 from eegcodec.semantic.latents import choose_layers
 from eegcodec.support.errors import UsageError, given, option, refuse_options
 from eegcodec.support.notes import note
-from eidformat.errors import InputError
+from eidformat.errors import EidError, InputError
 from eidformat.wfl.fidelity import Fidelity
 
 
@@ -65,6 +65,10 @@ class EncodeOptions:
         return bool(self._modes)
 
     @property
+    def asks_for_labels(self) -> bool:
+        return bool(self.model or self.level or self.layers) or self.events is not None
+
+    @property
     def selects_rows(self) -> bool:
         return self.subject is not None or self.split is not None
 
@@ -102,8 +106,14 @@ def start_encoding(source: object, options: EncodeOptions) -> Encoding:
 
 
 def _semantic_slices(source: object, options: EncodeOptions) -> Attempt:
-    if model := named_model(options.model):
-        return Attempt(_with_named_model(source, options, model))
+    try:
+        if model := named_model(options.model):
+            return Attempt(_with_named_model(source, options, model))
+    except EidError as error:
+        if options.asks_for_labels or not options.asks_for_waveform:
+            raise
+        cause = str(error).partition("\n")[0].removesuffix(".")
+        return Attempt(None, f"The model that EIDCODEC_MODEL names does not fit ({cause})")
     if options.asks_for_waveform and not (options.level or options.layers):
         if options.events is not None:
             raise InputError(

@@ -8,7 +8,7 @@ from eegcodec.training.options import PROFILES
 from eidbench.request import Request
 from eidbench.settings import BASELINES
 from eidcli.preprocessing_options import preprocessing_options
-from eidcli.shared import force_option, model_option, selection_options, tell
+from eidcli.shared import force_option, model_option, selection_options, show, tell
 
 
 @click.command()
@@ -41,5 +41,5 @@ def bench(output: str | None, force: bool, **options: Any) -> None:
     not seen. A recording without --events gives rate against distortion for the waveform.
     """
     text, written = Request(**options).run(output, force)
-    click.echo(text)
+    show(text)
     tell(f"Wrote {' and '.join(map(str, written))}.")

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from eidcli.option_groups import stacked
+from eidcli.shared import show
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -38,7 +39,7 @@ def imagenet_eeg(**options: Any) -> None:
     """
     from eegcodec.importers import import_imagenet_eeg
 
-    click.echo(f"Wrote {import_imagenet_eeg(**options)} to {options['output']}.")
+    show(f"Wrote {import_imagenet_eeg(**options)} to {options['output']}.")
 
 
 @import_.command("things-eeg2")
@@ -52,4 +53,4 @@ def things_eeg2(**options: Any) -> None:
     """Import THINGS-EEG2 from the folder that holds sub-01, sub-02 and so on."""
     from eegcodec.importers import import_things_eeg2
 
-    click.echo(f"Wrote {import_things_eeg2(**options)} to {options['output']}.")
+    show(f"Wrote {import_things_eeg2(**options)} to {options['output']}.")

@@ -9,7 +9,7 @@ from eegcodec.model.loaded import Model
 from eegcodec.reports.inspection import describe_file, describe_model
 from eegcodec.reports.lines import model_lines, plain
 from eegcodec.support.errors import plural
-from eidcli.shared import json_option, read_eid_or_model
+from eidcli.shared import json_option, read_eid_or_model, show
 
 
 @click.command()
@@ -20,7 +20,7 @@ def info(source: str, as_json: bool) -> None:
     opened = read_eid_or_model(source)
     report = describe_model(opened) if isinstance(opened, Model) else describe_file(opened)
     lines = model_lines if isinstance(opened, Model) else _file_lines
-    click.echo(json.dumps(report) if as_json else "\n".join(lines(report)))
+    show(json.dumps(report) if as_json else "\n".join(lines(report)))
 
 
 def _file_lines(report: dict[str, Any]) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from eegcodec.support.errors import UsageError, naming_flags
-from eegcodec.support.notes import Note, notes_to
+from eegcodec.support.notes import Note, notes_to, printable
 from eidformat.errors import EidError
 
 _COMMANDS = (
@@ -38,22 +38,22 @@ class _Commands(click.Group):
         return super().main(*args, **keywords)
 
     def invoke(self, ctx: click.Context) -> Any:
-        show_once = cache(lambda message: click.echo(f"Note: {message}", err=True))
+        show_once = cache(lambda message: click.echo(f"Note: {printable(message)}", err=True))
         with naming_flags(), notes_to(show_once), warnings.catch_warnings():
             warnings.simplefilter("default", Note)  # from other threads, which have no listener
             warnings.showwarning = lambda message, *_: show_once(str(message))
             try:
                 return super().invoke(ctx)
             except UsageError as error:
-                raise click.UsageError(str(error)) from None
+                raise click.UsageError(printable(error)) from None
             except EidError as error:
-                raise click.ClickException(str(error)) from None
+                raise click.ClickException(printable(error)) from None
             except BrokenPipeError:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again on exit
                 ctx.exit(1)
             except OSError as error:
                 cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
-                raise click.ClickException(f"{cause}.") from None
+                raise click.ClickException(printable(f"{cause}.")) from None
             except MemoryError:
                 raise click.ClickException("There is not enough memory for this job.") from None
 

@@ -7,7 +7,7 @@ import click
 from eegcodec.model.store import add_model, load_model, stored_models
 from eegcodec.reports.inspection import describe_model
 from eegcodec.reports.lines import model_lines
-from eidcli.shared import json_option, tell
+from eidcli.shared import json_option, show, tell
 
 
 @click.group(invoke_without_command=True)
@@ -25,7 +25,7 @@ def list_(as_json: bool) -> None:
     """List the bundled and stored models."""
     for model in stored_models():
         report = describe_model(model) | {"location": model.file.name}
-        click.echo(json.dumps(report) if as_json else "\n  ".join([*model_lines(report), f"From {model.file.name}"]))
+        show(json.dumps(report) if as_json else "\n  ".join([*model_lines(report), f"From {model.file.name}"]))
 
 
 @models.command()

@@ -9,6 +9,7 @@ from eegcodec.model.loaded import Model
 from eegcodec.model.store import DEMO, load_model
 from eegcodec.semantic.decoder import open_eid
 from eegcodec.support.files import STREAM
+from eegcodec.support.notes import printable
 from eidcli.option_groups import stacked
 from eidformat.reader import EidFile
 
@@ -36,5 +37,11 @@ def read_eid_or_model(path: str) -> EidFile | Model:
     return load_model(path) if path == DEMO or path.lower().endswith(".eidm") else read_eid(path)
 
 
+def show(text: str) -> None:
+    """Print a result."""
+    click.echo(printable(text))
+
+
 def tell(message: str) -> None:
-    click.echo(message, err=True)
+    """Print anything else."""
+    click.echo(printable(message), err=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from eegcodec.support.files import STREAM
 from eidcli.option_groups import gathered
-from eidcli.shared import tell
+from eidcli.shared import show, tell
 from eidformat.container import Kind
 from eidformat.reader import EidFile
 
@@ -31,7 +31,7 @@ def save_signal(file: EidFile, output: str | None, force: bool, signal: dict[str
     if not signal.get("salvage"):
         file.whole(Kind.WFL)
     if output is None:
-        click.echo(", ".join(f"{key}: {value}" for key, value in describe_signal(file).items()))
+        show(", ".join(f"{key}: {value}" for key, value in describe_signal(file).items()))
         tell("This is a waveform. Save it with -o FILE (.npy, .edf, .fif or its original format).")
     elif output == STREAM:
         np.lib.format.write_array(sys.stdout.buffer, decode_signal(file, **signal))

@@ -13,7 +13,7 @@ from eegcodec.support.files import check_free
 from eegcodec.support.notes import note
 from eegcodec.training.options import CAPTIONERS, PAPER_EPOCHS, PAPER_LEARNING_RATE, PROFILES, TOP_LEVELS
 from eidcli.preprocessing_options import Numbers, preprocessing_options
-from eidcli.shared import force_option, selection_options, tell
+from eidcli.shared import force_option, selection_options, show, tell
 
 
 @click.command()
@@ -51,7 +51,7 @@ def train(data: tuple[str, ...], output: str, force: bool, no_conditioning: bool
     check_free(output, force, *files_of(*data), options["caption_corpus"], options["base"], options["events"])
     model = eegcodec.train(list(data), progress=True, conditioning=not no_conditioning, **options)
     model.save(output, force)
-    click.echo("\n".join(model_lines(describe_model(model))))
+    show("\n".join(model_lines(describe_model(model))))
     tell(f"Wrote {output}.")
     try:
         add_model(model)

@@ -6,7 +6,7 @@ import click
 
 from eegcodec.model.loaded import Model
 from eegcodec.reports.inspection import file_faults, model_faults
-from eidcli.shared import json_option, read_eid_or_model
+from eidcli.shared import json_option, read_eid_or_model, show
 from eidformat.errors import EidError
 
 
@@ -21,8 +21,8 @@ def verify(source: str, as_json: bool) -> None:
     except EidError as error:
         faults = [str(error)]
     if as_json:
-        click.echo(json.dumps({"ok": not faults, "faults": faults}))
+        show(json.dumps({"ok": not faults, "faults": faults}))
     elif not faults:
-        click.echo(f"{source}: OK")
+        show(f"{source}: OK")
     if faults:
-        raise click.ClickException("\n".join(faults))
+        raise EidError("\n".join(faults))

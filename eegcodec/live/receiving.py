@@ -9,7 +9,7 @@ from eegcodec.live.ports import prepare_port
 from eegcodec.live.receiver import Arrival, Receiver
 from eegcodec.live.stopping import Stop
 from eegcodec.model.loaded import Model
-from eegcodec.model.store import ModelLike, named_model
+from eegcodec.model.store import ModelLike, load_model
 from eegcodec.semantic.answers import Decoded, Interpreter
 from eegcodec.semantic.latents import Latents, unpack
 from eegcodec.support.errors import given, option, refuse_options
@@ -55,7 +55,7 @@ def receive(
         return _warmed_up(Interpreter(model, top=top, labels=labels, text_model=text_model, guess=guess))
 
     prepare_port(link, "Pipe `eidcodec send` into this command, or redirect a port or a file to it with <.")
-    receiver = Receiver(named_model(model))
+    receiver = Receiver(load_model(model) if model else None)
     interpreter = interpreter_for(receiver.model) if receiver.model else None
     with Stop() as stop:
         journal = Journal(output, force, link) if output else None

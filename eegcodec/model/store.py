@@ -36,8 +36,8 @@ def named_model(source: ModelLike | None) -> Model | None:
 
 
 def model_for(model_id: str | None, source: ModelLike | None = None) -> Model:
-    """The model that a file or a stream was encoded with: the named one, which must match, or else a stored one."""
-    model = named_model(source) or _by_id(model_id or "")
+    """The model that some EEG was encoded with: the named one, which must match, or else any with its id."""
+    model = load_model(source) if source else _by_id(model_id or "") or _default_if(model_id)
     if model is None:
         known = ", ".join(model.id for model in stored_models())
         raise ModelError(
@@ -82,6 +82,12 @@ def add_model(model: Model) -> Path:
         raise ModelError(f"A different model with the id {model.id} is already stored, at {path}.")
     model.save(path, force=True)
     return path
+
+
+def _default_if(model_id: str | None) -> Model | None:
+    """EIDCODEC_MODEL's model, if it has this id."""
+    model = named_model(None)
+    return model if model and model.id == model_id else None
 
 
 def _by_id(model_id: str) -> Model | None:

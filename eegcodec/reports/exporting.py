@@ -6,6 +6,7 @@ from pathlib import Path
 
 from eegcodec.data.pictures import picture_bytes
 from eegcodec.readers.table import save_table, write_table
+from eegcodec.reports.lines import plain
 from eegcodec.semantic.answers import Decoded
 from eegcodec.support.files import STREAM, PathLike, atomic_path
 from eegcodec.support.notes import note
@@ -34,7 +35,7 @@ def save_pictures(
     if Path(path).suffix.lower() in (".jpg", ".jpeg", ".gif", ".bmp", ".tif", ".tiff", ".webp"):
         raise InputError(f"Pictures are written as PNG; name the output {Path(path).with_suffix('.png')}.")
     missing = 0
-    with atomic_path(path, force) as scratch:
+    with atomic_path(path, force, stale=r"trial-\d+(-\d+)?\.png") as scratch:
         if not single:
             scratch.mkdir()
         for result in results:
@@ -53,7 +54,7 @@ def write_csv(results: Iterable[Decoded], path: PathLike, force: bool, captions:
     columns = [column for column in _COLUMNS if captions or column != "caption"]
     rows = ([getattr(result, column) for column in columns] for result in results)
     if path == STREAM:
-        write_table(sys.stdout, columns, rows)
+        write_table(sys.stdout, columns, ([plain(c) if isinstance(c, str) else c for c in row] for row in rows))
         return
     with atomic_path(path, force) as scratch:
         save_table(scratch, columns, rows)

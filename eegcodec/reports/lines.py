@@ -4,17 +4,15 @@ import json
 from typing import Any
 
 from eegcodec.semantic.answers import Decoded
+from eegcodec.support.notes import printable
 from eidformat.container import SEMANTIC
 
-_CONTROLS = dict.fromkeys(
-    (*range(0x20), *range(0x7F, 0xA0), ord("\N{LINE SEPARATOR}"), ord("\N{PARAGRAPH SEPARATOR}")), " "
-)
 _LABELS_SHOWN = 8
 
 
 def plain(text: object) -> str:
     """Text from a file or a model, unable to break a line or steer a terminal."""
-    return str(text).translate(_CONTROLS)
+    return printable(text).replace("\n", " ").replace("\t", " ")
 
 
 def result_line(result: Decoded, captions: bool, as_json: bool) -> str:

@@ -33,7 +33,7 @@ def simulate(
     stimuli = random_stimuli(trials, rng)
     if design == "block":
         stimuli.sort(key=lambda stimulus: stimulus.kind)
-    with atomic_path(folder, force) as scratch:
+    with atomic_path(folder, force, stale=r"images/[a-z -]+-\d{5}\.png") as scratch:
         (scratch / "images").mkdir(parents=True)
         paths = {s: Path(scratch, "images", f"{s.label}-{row:05}.png") for row, s in enumerate(dict.fromkeys(stimuli))}
         for stimulus, path in paths.items():

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import re
 import shutil
 import stat
 import sys
@@ -16,6 +17,7 @@ from eidformat.errors import InputError
 
 PathLike = str | os.PathLike[str]
 STREAM = "-"  # stands for stdin or stdout
+_PRIVATE_FOLDER = 0o700 if os.name == "posix" else 0o777  # on Windows, files would keep the restriction when moved
 
 
 def map_file(path: PathLike) -> memoryview:
@@ -53,21 +55,25 @@ def check_free(path: PathLike, force: bool, *inputs: PathLike | None) -> None:
 
 
 @contextmanager
-def atomic_path(path: PathLike, force: bool = False) -> Iterator[Path]:
+def atomic_path(path: PathLike, force: bool = False, stale: str | None = None) -> Iterator[Path]:
     """Yield a scratch path with the same name, to be made as a file or a folder; move it into place on success.
 
-    A folder is merged into an existing one, file by file, so that `force` never deletes what it does not replace.
+    A folder is merged into an existing one, file by file, so that `force` never deletes what it does not replace. The
+    exception is `stale`, a pattern for the paths within it of numbered outputs, which two runs must not mix.
     """
     check_free(path, force)
     target = Path(path).resolve()
     if target.exists() and not (target.is_file() or target.is_dir()):
         raise InputError(f"{path} is a device or a pipe, which cannot be written atomically. Use - for stdout.")
     scratch = target.parent / f".eidcodec-{os.urandom(6).hex()}.partial"
-    scratch.mkdir()
+    scratch.mkdir(_PRIVATE_FOLDER)
     try:
         yield scratch / target.name
         check_free(path, force)
-        _move(scratch / target.name, target)
+        leftovers = _leftovers(scratch / target.name, target, stale) if stale else []
+        move_into_place(scratch / target.name, target)
+        for leftover in leftovers:
+            leftover.unlink()
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -87,14 +93,22 @@ def write_output(path: str, pieces: Iterable[bytes], force: bool) -> int:
     return size
 
 
-def _move(source: Path, target: Path) -> None:
+def _leftovers(new: Path, old: Path, pattern: str) -> list[Path]:
+    within = (path.relative_to(old) for path in old.rglob("*") if path.is_file())
+    return [old / path for path in within if re.fullmatch(pattern, path.as_posix()) and not (new / path).exists()]
+
+
+def move_into_place(source: Path, target: Path) -> None:
+    """Move a finished file or folder to the disk and to its name. A file keeps the permissions of one it replaces."""
     if source.is_dir() and target.is_dir():
         for child in list(source.iterdir()):
-            _move(child, target / child.name)
+            move_into_place(child, target / child.name)
         return
     if target.exists() and source.is_dir() != target.is_dir():
         raise InputError(f"{target} is a {'folder' if target.is_dir() else 'file'}, and the output is not. Rename one.")
-    if source.is_file():
+    if source.is_file() and not source.is_symlink():
         with source.open("r+b") as file:
             os.fsync(file.fileno())
+        if target.is_file():
+            shutil.copymode(target, source)
     source.replace(target)

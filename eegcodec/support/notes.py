@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -14,6 +15,8 @@ _OWN_CODE = (
     *(str(module.__file__).removesuffix(".py") for module in (contextlib, functools)),
 )
 
+_STEERING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # controls, and changes of direction
+
 _listener = ContextVar[Callable[[str], object] | None]("listener", default=None)
 _quiet = ContextVar("quiet", default=False)
 
@@ -22,8 +25,14 @@ class Note(UserWarning):
     """Silence these with `warnings.simplefilter("ignore", eegcodec.Note)`."""
 
 
+def printable(text: object) -> str:
+    """Text from a file, a cell or a name, unable to steer a terminal. Line feeds and tabs stay."""
+    return _STEERING.sub(" ", str(text))
+
+
 def note(message: str) -> None:
     """Give a message to this thread's listener, or where there is none, to Python's warnings."""
+    message = printable(message)
     if listener := _listener.get():
         listener(message)
     else:

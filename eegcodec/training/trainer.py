@@ -25,7 +25,7 @@ from eegcodec.training.options import Options
 from eegcodec.training.screening import screen_graph
 from eegcodec.training.targets import Members, Pictures, Texts, gallery_members
 from eidformat.errors import InputError
-from eidformat.manifest import Manifest
+from eidformat.manifest import MAX_CHANNELS, MAX_LABELS, MAX_TRIAL_VALUES, Manifest
 
 _FEW_TRIALS = 150  # of two labels; on fewer, an accuracy of 60% cannot be told from chance
 MIN_TRIALS = 10
@@ -133,6 +133,13 @@ def _check(dataset: Dataset) -> None:
             f"Training needs at least {MIN_TRIALS} trials and 2 labels outside the test split; "
             f"{name} has {len(dataset)} and {len(set(dataset.labels))}."
         )
+    for what, count, limit in (
+        ("channels", data.shape[1], MAX_CHANNELS),
+        ("values in a trial", data.shape[1] * data.shape[2], MAX_TRIAL_VALUES),
+        ("labels", len(set(dataset.labels)), MAX_LABELS),
+    ):
+        if count > limit:
+            raise InputError(f"{name} has {count:,} {what}; a model takes at most {limit:,}.")
     if not MIN_SAMPLES <= data.shape[2] <= MAX_SAMPLES:
         raise InputError(f"Trials must have {MIN_SAMPLES} to {MAX_SAMPLES:,} samples; {name} has {data.shape[2]:,}.")
     flat = 0

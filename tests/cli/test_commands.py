@@ -74,10 +74,9 @@ def test_verify_names_the_damaged_slice(run, coded):
 
 def test_a_wrong_or_missing_model_is_an_error_with_both_ids_until_it_is_stored(run, coded, monkeypatch):
     model, demo = other_model(profile="elsewhere"), eegcodec.load_model()
-    monkeypatch.setenv("EIDCODEC_MODEL", "other.eidm")
-    run("encode", "trial.npy", "-o", "other.eid")
-    wrong = run("decode", "one.eid", code=1)
-    monkeypatch.delenv("EIDCODEC_MODEL")
+    other = ("--model", "other.eidm")
+    run("encode", "trial.npy", "-o", "other.eid", *other)
+    wrong = run("decode", "one.eid", *other, code=1)
     for result in (wrong, run("decode", "other.eid", code=1)):
         assert model.id in result.stderr
         assert demo.id in result.stderr
