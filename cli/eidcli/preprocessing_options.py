@@ -56,8 +56,9 @@ _SETTINGS: dict[str, tuple[Any, str, str]] = {
 }
 _preset_option = click.option(
     "--preset",
-    type=click.Choice(["erp", "paper"]),
-    help="Settings to start from; paper is 55–95 Hz and 20–460 ms at 1 kHz.  [default: erp]",
+    type=click.Choice(["erp", "imagery", "steady-state", "paper"]),
+    help="Settings to start from. imagery is 8–30 Hz and 0.5–3.5 s; steady-state, 4–45 Hz and 0.5–2.5 s; paper, "
+    "55–95 Hz and 20–460 ms at 1 kHz.  [default: erp]",
 )
 
 

@@ -155,5 +155,9 @@ def _are_names(value: object) -> bool:
 
 PRESETS = {
     "erp": Preprocessing(),
+    # The mu and beta rhythms, once the eyes have reached the cue. Their slow waves lie below this band.
+    "imagery": Preprocessing(band=(8.0, 30.0), window=(0.5, 3.5)),
+    # Flicker or tones with their harmonics, after the response to the onset. Any rate above 90 Hz can hold the band.
+    "steady-state": Preprocessing(band=(4.0, 45.0), window=(0.5, 2.5)),
     "paper": Preprocessing(band=(55.0, 95.0), notch=(50.0,), window=(0.02, 0.46), rate=1000.0),
 }

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from eegcodec.data.folds import above_chance, balanced_accuracy, class_weights
+from eegcodec.data.predictions import Predictions
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.labels import LabelReader
 from eegcodec.semantic.latents import Latents, pack, run_encoder, synthesise, unpack
@@ -17,7 +18,7 @@ _FALSE_ALARMS = 0.01  # of `above_chance`
 
 def held_out_scores(
     model: Model, inputs: dict[str, np.ndarray], labels: np.ndarray, candidates: int = 1
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], Predictions]:
     """`inputs` are what the encoders take for trials that they were not fitted to; `labels`, the true rows.
 
     A model that those trials picked among `candidates` has to be further above chance to count as above it.
@@ -39,7 +40,7 @@ def held_out_scores(
     sizes[Kind.OCL] += len(header.packed)
     accuracy, chance = balanced_accuracy(labels, posterior.argmax(axis=1) == labels), 1 / posterior.shape[1]
     discount = ndtri(_FALSE_ALARMS) / ndtri(_FALSE_ALARMS / candidates)  # Bonferroni's correction
-    return {
+    scores = {
         "trials": len(labels),
         "balanced_accuracy": round(accuracy, 4),
         "confidence": round(float(class_weights(labels) @ posterior.max(axis=1)), 4),
@@ -47,6 +48,7 @@ def held_out_scores(
         "above_chance": above_chance(labels, chance + discount * (accuracy - chance), chance),
         "bits": {kind.name.lower(): round(8 * size / len(labels), 1) for kind, size in sizes.items()},
     }
+    return scores, Predictions(labels, posterior.argmax(axis=1), posterior.max(axis=1))
 
 
 def _latents(model: Model, kind: Kind, inputs: dict[str, np.ndarray], starts: range) -> np.ndarray:

@@ -7,9 +7,11 @@ from importlib import import_module
 import numpy as np
 import torch
 
+from eegcodec.data.classes import check_classes
 from eegcodec.data.dataset import Dataset
 from eegcodec.data.fingerprints import fingerprints
 from eegcodec.data.folds import block_warning, fold_numbers
+from eegcodec.data.predictions import Predictions
 from eegcodec.embeddings.text import public_name
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.captions import GENERATIVE
@@ -19,6 +21,7 @@ from eegcodec.support.extras import require_extra
 from eegcodec.support.notes import note
 from eegcodec.training.adapting import as_input_of
 from eegcodec.training.captioner import captioner_members, read_corpus
+from eegcodec.training.eyes import eye_warning
 from eegcodec.training.fitted import Fitted, Targets
 from eegcodec.training.held_out import held_out_scores
 from eegcodec.training.options import Options
@@ -32,8 +35,12 @@ MIN_TRIALS = 10
 MIN_SAMPLES = 8
 MAX_SAMPLES = 8192
 
+type Review = Callable[[Model, Dataset, Predictions], object]  # of a model, its training data and its held-out answers
 
-def train_models(dataset: Dataset, variants: Sequence[Options], *, warn: bool = True) -> Iterator[Model]:
+
+def train_models(
+    dataset: Dataset, variants: Sequence[Options], *, warn: bool = True, review: Review | None = None
+) -> Iterator[Model]:
     """Yield a model for each of `variants`, which share a profile, text models and base, and what work they can.
 
     Each manifest records the doubts about its model. They are notes too, unless a caller that tests it unsets `warn`.
@@ -95,13 +102,17 @@ def train_models(dataset: Dataset, variants: Sequence[Options], *, warn: bool = 
         members = shared | fitted.members | (gallery if "scl" in fitted.layers else {})
         selected = fitted.validation is not None
         truth = targets.labels.rows[fitted.validation if selected else folds >= 0]
-        scores = held_out_scores(Model.build(manifest, members), fitted.held_out, truth, fitted.candidates)
+        scores, answers = held_out_scores(Model.build(manifest, members), fitted.held_out, truth, fitted.candidates)
         scores |= fitted.details | {"folds": 1 if selected else int(folds.max() + 1), "selected_on_these": selected}
-        scores["warnings"] = _warnings(dataset, scores, "--subject")  # a model's bytes do not depend on its caller
+        eyes = eye_warning(trials, targets.labels.rows, folds, scores["balanced_accuracy"])
+        scores["warnings"] = _warnings(dataset, scores, eyes, "--subject")  # the bytes do not depend on the caller
         if warn:
-            for message in _warnings(dataset, scores, option("subject")):
+            for message in _warnings(dataset, scores, eyes, option("subject")):
                 note(message)
-        yield Model.build(replace(manifest, scores=scores), members)
+        model = Model.build(replace(manifest, scores=scores), members)
+        if review:
+            review(model, dataset, answers)
+        yield model
 
 
 def _profile(name: str) -> Callable[[Dataset, Targets, np.ndarray, Sequence[Options]], Iterator[Fitted]]:
@@ -140,6 +151,7 @@ def _check(dataset: Dataset) -> None:
     ):
         if count > limit:
             raise InputError(f"{name} has {count:,} {what}; a model takes at most {limit:,}.")
+    check_classes(dataset.labels, name)
     if not MIN_SAMPLES <= data.shape[2] <= MAX_SAMPLES:
         raise InputError(f"Trials must have {MIN_SAMPLES} to {MAX_SAMPLES:,} samples; {name} has {data.shape[2]:,}.")
     flat = 0
@@ -152,8 +164,8 @@ def _check(dataset: Dataset) -> None:
         raise InputError(f"{flat} of the {len(data)} trials in {name} are flat, so there is little to learn from.")
 
 
-def _warnings(dataset: Dataset, scores: dict[str, object], subject: str) -> list[str]:
-    warnings = [block_warning(dataset.labels)]
+def _warnings(dataset: Dataset, scores: dict[str, object], eyes: str | None, subject: str) -> list[str]:
+    warnings = [block_warning(dataset.labels), eyes]
     if not scores["above_chance"]:
         few = len(dataset) < _FEW_TRIALS
         advice = "So few can hide a real gain; test it on more." if few else "Do not trust its labels."
