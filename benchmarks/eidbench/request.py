@@ -38,6 +38,7 @@ class Request:
     quick: bool = False
     curve: bool = True
     split_by: str = "run"
+    frequencies: tuple[float, ...] | None = None
     seed: int | None = None
     seeds: int = 1
     profile: str | None = None
@@ -57,13 +58,14 @@ class Request:
             others = [field.name for field in fields(self) if field.name not in _FOR_THE_WAVEFORM]
             self._refuse("applies only to labelled trials. Give --events to cut the recording into them", *others)
         if self.paper_tables:
-            self._refuse("does not apply to --paper-tables", "baselines", "quick", "curve", "split_by", "seeds")
+            unused = ("baselines", "quick", "curve", "split_by", "seeds", "frequencies")
+            self._refuse("does not apply to --paper-tables", *unused)
         else:
             self._refuse("applies only with --paper-tables", "generator", "steps")
         if self.data:
             self._refuse("applies only without --data", "trials")
         else:
-            self._refuse("applies only with --data", *_READING)
+            self._refuse("applies only with --data", *_READING, "frequencies")
         if self.model or not self.data:
             self._refuse("applies only to the models that bench trains, on --data with no --model", "split_by", "seeds")
         if self._profile != "paper" and "paper" not in self.baselines:

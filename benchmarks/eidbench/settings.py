@@ -7,6 +7,7 @@ from eegcodec.training.options import Options
 from eidbench.deep import NETWORKS
 
 CODECS = ("sz3", "zfp")
+SPLITS = ("run", "subject", "trial")
 BASELINES = (*CODECS, *NETWORKS, "paper")
 
 
@@ -17,6 +18,7 @@ class Settings:
     quick: bool = False
     seeds: int = 1  # how many trainings to average, from `options.seed` up
     split_by: str = "run"
+    frequencies: tuple[float, ...] = ()  # of the stimuli, in Hz, for the classical decoder that must be told them
     curve: bool = True
     epochs: int | None = None  # of the networks among the baselines
     width: float | None = None  # of those networks

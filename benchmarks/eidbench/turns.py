@@ -6,13 +6,15 @@ import numpy as np
 
 from eegcodec.data.dataset import Dataset
 from eegcodec.data.fingerprints import among, fingerprints
-from eegcodec.data.folds import MAX_FOLDS, run_numbers
+from eegcodec.data.folds import MAX_FOLDS, numbered, run_numbers
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.matching import match
 from eidbench.settings import Settings
 from eidformat.errors import InputError
 
 _QUICK_TURNS = 2
+_MOST_SINGLE_TURNS = 6  # more runs or subjects than this share _SHARED_TURNS turns
+_SHARED_TURNS = 3
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ def _model_turn(dataset: Dataset, model: Model) -> list[Turn]:
 
 
 def _training_turns(dataset: Dataset, settings: Settings) -> list[Turn]:
+    if settings.split_by == "subject":
+        return _subject_turns(dataset)[: _QUICK_TURNS if settings.quick else None]
     turns = []
     subjects = np.array(dataset.subjects or [""] * len(dataset))
     for subject in dict.fromkeys(subjects):
@@ -74,5 +78,22 @@ def _training_turns(dataset: Dataset, settings: Settings) -> list[Turn]:
     return turns
 
 
+def _subject_turns(dataset: Dataset) -> list[Turn]:
+    """Where the data has a test split, only its rows are tested, and none of them is trained on."""
+    names, subjects = numbered(dataset.subjects or ())
+    if len(names) < 2:
+        raise InputError(
+            f"A split by subject needs a subject column with at least two subjects; {dataset.trials.name} has "
+            f"{'one' if names else 'none'}."
+        )
+    turns = _leave_out(subjects, np.arange(len(dataset)))
+    if (test := np.array(dataset.splits or ()) == "test").any():
+        turns = [Turn(turn.train[~test[turn.train]], turn.test[test[turn.test]]) for turn in turns]
+    return [turn for turn in turns if len(turn.test)]
+
+
 def _leave_out(parts: np.ndarray, rows: np.ndarray) -> list[Turn]:
+    """Hold out each of `parts`, which count from 0, or where they are many, every third."""
+    if parts.max() >= _MOST_SINGLE_TURNS:
+        parts = parts % _SHARED_TURNS
     return [Turn(rows[parts != part], rows[parts == part]) for part in np.unique(parts)]

@@ -6,8 +6,8 @@ import click
 
 from eegcodec.training.options import PROFILES
 from eidbench.request import Request
-from eidbench.settings import BASELINES
-from eidcli.preprocessing_options import preprocessing_options
+from eidbench.settings import BASELINES, SPLITS
+from eidcli.preprocessing_options import Numbers, preprocessing_options
 from eidcli.shared import force_option, model_option, selection_options, show, tell
 
 
@@ -19,7 +19,18 @@ from eidcli.shared import force_option, model_option, selection_options, show, t
 @click.option("--quick", is_flag=True, help="Fewer turns and points.")
 @click.option("--curve/--no-curve", default=True, help="Train a model for each of several bit budgets.")
 @click.option("--trials", type=click.IntRange(40), help="How many trials to simulate where there is no --data.")
-@click.option("--split-by", type=click.Choice(["run", "trial"]), default="run", help="trial shows what a leak gives.")
+@click.option(
+    "--split-by",
+    type=click.Choice(SPLITS),
+    default="run",
+    help="What is held out. subject tests on new people; trial shows what a leak gives.  [default: run]",
+)
+@click.option(
+    "--frequencies",
+    type=Numbers("13,17,21", pair=False),
+    metavar="HZ,...",
+    help="Of steady-state stimuli, for filter-bank CCA. Our model is not told them.",
+)
 @click.option("--seed", type=click.IntRange(0), help="[default: 0]")
 @click.option("--seeds", type=click.IntRange(1), default=1, help="Average this many trainings.")
 @click.option("--profile", type=click.Choice(PROFILES), help="Of the models that bench trains.  [default: compact]")
@@ -37,7 +48,7 @@ from eidcli.shared import force_option, model_option, selection_options, show, t
 def bench(output: str | None, force: bool, **options: Any) -> None:
     """Compare eidcodec with other codecs and decoders, with controls.
 
-    Labelled data gives rate against accuracy: each run is held out in turn, or --model is tested on trials that it has
+    Labelled data gives rate against accuracy: runs are held out in turn, or --model is tested on trials that it has
     not seen. A recording without --events gives rate against distortion for the waveform.
     """
     text, written = Request(**options).run(output, force)

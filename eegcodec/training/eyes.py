@@ -10,15 +10,14 @@ import numpy as np
 
 from eegcodec.data.channels import channel_key
 from eegcodec.data.dataset import Trials
-from eegcodec.data.folds import above_chance, balanced_accuracy
-from eegcodec.support.notes import quiet_libraries
+from eegcodec.data.folds import above_chance, balanced_accuracy, class_weights
 from eegcodec.training.sampling import evenly_spaced
 
 # A name may go on with its reference, as in Fp1-A1.
 _BY_THE_EYES = re.compile(r"(fp[12z]|afp?(7|8|9|10)h?|f(7|8|9|10)|[lsi]o[12]|[hv]?eog\w{0,6})([-:/ ].*)?")
 _MOST_TRIALS = 4000
 _TIME_BINS = 8
-_PENALTIES = np.logspace(0, 4, 5)
+_PENALTY = 0.1  # of a typical feature's variance
 _AS_WELL = 0.85  # of the model's gain over chance
 
 
@@ -45,21 +44,28 @@ def eye_warning(trials: Trials, classes: np.ndarray, folds: np.ndarray, accuracy
 
 
 def _slow_waves(data: np.ndarray) -> np.ndarray:
-    """Trials × features: each channel's mean in a few stretches of time, with the whole at unit scale."""
+    """Trials × features: each channel's mean in a few stretches of time, at a typical deviation of 1."""
     stretches = np.array_split(data, _TIME_BINS, axis=2)
     means = np.concatenate([stretch.mean(axis=2, dtype=np.float64) for stretch in stretches], axis=1)
-    return means / (means.std(axis=0).mean() or 1.0)
+    return means / (np.median(means.std(axis=0)) or 1.0)
 
 
 def _held_out_answers(features: np.ndarray, classes: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """A class for each trial, or −1 where it is never held out."""
-    from sklearn.linear_model import RidgeClassifierCV  # slow to import, and most montages never need it
-
     answers = np.full(len(classes), -1)
     for fold in np.unique(folds[folds >= 0]):
         held = folds == fold
-        if len(np.unique(classes[~held])) > 1:
-            with quiet_libraries():
-                ridge = RidgeClassifierCV(_PENALTIES, class_weight="balanced").fit(features[~held], classes[~held])
-            answers[held] = ridge.predict(features[held])
+        if not held.all():
+            answers[held] = _ridge_answers(features[~held], classes[~held], features[held])
     return answers
+
+
+def _ridge_answers(known: np.ndarray, classes: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """Ridge regression onto equally weighted classes. Importing scikit-learn's would outlast a small training."""
+    present, columns = np.unique(classes, return_inverse=True)
+    weights = class_weights(classes)
+    centre = weights @ known
+    weighted = (known - centre).T * weights
+    covariance = weighted @ (known - centre) + _PENALTY * np.eye(len(centre))
+    filters = np.linalg.solve(covariance, weighted @ np.eye(len(present))[columns])
+    return present[((unseen - centre) @ filters).argmax(axis=1)]
