@@ -24,6 +24,7 @@ def _own_store(tmp_path_factory):
     """No test reads or writes the models of the person who runs it."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EIDCODEC_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("EIDCODEC_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("EIDCODEC_MODEL", raising=False)
         yield
 

@@ -43,7 +43,7 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 @cache
 def _load(text_model: str, device: str) -> Embedder:
     if text_model != DEFAULT_TEXT_MODEL:
-        require_extra("paper" if is_clip(text_model) else "train", f"The text model {text_model}")
+        require_extra("train", f"The text model {text_model}")
     try:
         if is_clip(text_model):
             return clip_embedder(text_model, device)

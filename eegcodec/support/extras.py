@@ -8,11 +8,12 @@ _MODULES = {
     "train": ("torch", "onnx", "onnxscript"),
     "image": ("torch", "torchvision", "diffusers", "transformers"),
     "paper": ("torch", "onnx", "onnxscript", "compressai", "open_clip", "transformers"),
+    "pictures": ("torch", "open_clip", "transformers"),
     "baselines": ("torch", "braindecode"),
     "metrics": ("torch", "torchvision", "torchmetrics", "torch_fidelity"),
     "live": ("pylsl",),
 }
-_PART_OF = {"baselines": "paper", "metrics": "paper"}
+_PART_OF = {"pictures": "train", "baselines": "paper", "metrics": "paper"}
 
 
 class MissingExtraError(EidError):
