@@ -31,7 +31,9 @@ def table(run):
     return Path("data/trials.csv")
 
 
-def test_each_picture_gets_its_own_caption(run, blip, table):
+@pytest.mark.parametrize("bfloat16", [True, False])
+def test_each_picture_gets_its_own_caption_without_non_word_or_prompt(run, blip, table, monkeypatch, bfloat16):
+    monkeypatch.setattr("torch.cpu.get_capabilities", lambda: {"avx512_bf16": bfloat16})
     table.write_text("label,image\nx,red.png\ny,blue.png\nx,red.png\n")
     assert "3 model-labelled captions" in run("caption", "data", "--blip", blip).stderr
     assert read_dataset("data").captions == ("a red wall", "a blue sky", "a red wall")

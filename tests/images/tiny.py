@@ -48,12 +48,16 @@ def save_generator(folder, refiner=False, **saving):
 
 
 def save_blip(folder, examples):
-    """A BLIP captioner, trained until it gives each of `examples`, a picture by its caption, that caption."""
+    """A BLIP captioner, trained until it gives each of `examples`, a picture by its caption, that caption.
+
+    Like BLIP-large, it begins with a non-word unless it is prompted.
+    """
     import torch
     from transformers import BertTokenizer, BlipConfig, BlipForConditionalGeneration, BlipImageProcessor, BlipProcessor
 
     torch.manual_seed(0)
-    words = sorted({word for caption in examples for word in caption.split()})
+    texts = [f"{start} {caption}" for start in ("a photo of", "arafed", "arafed") for caption in examples]
+    words = sorted({word for text in texts for word in text.split()})
     vocabulary = {token: row for row, token in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])}
     processor = BlipProcessor(BlipImageProcessor(size={"height": 16, "width": 16}), BertTokenizer(vocab=vocabulary))
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
@@ -62,7 +66,7 @@ def save_blip(folder, examples):
     model = BlipForConditionalGeneration(
         BlipConfig(text_config=sizes | text, vision_config=sizes | {"image_size": 16, "patch_size": 8})
     )
-    batch = processor(images=list(examples.values()), text=list(examples), padding=True, return_tensors="pt")
+    batch = processor(images=3 * list(examples.values()), text=texts, padding=True, return_tensors="pt")
     optimiser = torch.optim.Adam(model.parameters(), 1e-2)
     for _ in range(120):
         optimiser.zero_grad()
