@@ -61,7 +61,7 @@ def picture_scores(pictures: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     return {
         "mse": 10 ** (-psnr / 10),
         "psnr": psnr,
-        "ssim": float(np.mean([structural_similarity(*pair, data_range=255, channel_axis=2) for pair in pairs])),
+        "ssim": float(np.mean([_ssim(*pair) for pair in pairs])),
     }
 
 
@@ -70,6 +70,12 @@ def retrieval_scores(pictures: np.ndarray, truth: np.ndarray) -> dict[str, float
     stimuli, rows = np.unique(truth.reshape(len(truth), -1), axis=0, return_inverse=True)
     nearest = pairwise_distances_argmin(pictures.reshape(len(pictures), -1) / 255, stimuli / 255)
     return {"retrieval": float((nearest == rows.ravel()).mean()), "retrieval_chance": 1 / len(stimuli)}
+
+
+def _ssim(picture: np.ndarray, truth: np.ndarray) -> float:
+    """As Wang et al. (2004) define it, under an 11 × 11 Gaussian window; the mean over the three colours."""
+    window = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
+    return float(structural_similarity(picture, truth, data_range=255, channel_axis=2, **window))
 
 
 def _interval(values: np.ndarray, weights: np.ndarray) -> list[float]:

@@ -117,7 +117,7 @@ def test_caption_and_picture_scores_match_worked_examples():
     assert (scores["bleu1"], scores["bleu2"], scores["rouge1_f"], scores["exact"]) == pytest.approx(
         (0.75, 0.5, 0.75, 0)
     )
-    pictures = np.stack([np.zeros((8, 8, 3), np.uint8), np.full((8, 8, 3), 200, np.uint8)])
+    pictures = np.stack([np.zeros((11, 11, 3), np.uint8), np.full((11, 11, 3), 200, np.uint8)])
     assert picture_scores(pictures + 51, pictures)["mse"] == pytest.approx(0.04)
     assert (
         retrieval_scores(pictures + 51, pictures)["retrieval"],

@@ -8,6 +8,7 @@ import pytest
 from bench.paper_tables.conftest import empty_torch_cache
 from eegcodec.support.extras import has_extra
 from eidbench.image_metrics import ImageMetrics
+from eidbench.metrics import picture_scores
 
 pytestmark = pytest.mark.skipif(not has_extra("metrics"), reason="needs the paper extra")
 
@@ -80,3 +81,20 @@ def test_backbone_that_is_absent_or_runs_code_gives_a_reason_and_no_score(backbo
     assert metrics.scores(pictures, pictures) == {} and tuple(metrics.missing) == METRICS
     assert "AlexNet" in metrics.missing["lpips"] and "no network" in metrics.missing["lpips"]
     assert not (tmp_path / "ran").exists() and not capsys.readouterr().out
+
+
+def test_ssim_is_that_of_wang_et_al_under_their_gaussian_window():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(100, 156, (11, 11, 3), np.uint8)
+    picture = truth.copy()
+    picture[4:7, 4:7] = 200
+    bell = np.exp(-(np.arange(-5, 6) ** 2) / (2 * 1.5**2))
+
+    def mean(values):
+        return np.einsum("i,j,ijc->c", bell, bell, values) / bell.sum() ** 2
+
+    x, y, c1, c2 = picture.astype(float), truth.astype(float), (0.01 * 255) ** 2, (0.03 * 255) ** 2
+    luminance = (2 * mean(x) * mean(y) + c1) / (mean(x) ** 2 + mean(y) ** 2 + c1)
+    x, y = x - mean(x), y - mean(y)
+    structure = (2 * mean(x * y) + c2) / (mean(x * x) + mean(y * y) + c2)
+    assert picture_scores(picture[None], truth[None])["ssim"] == pytest.approx((luminance * structure).mean())
