@@ -20,12 +20,21 @@ class Trials:
     channels: tuple[str, ...] | None = None
     onsets: np.ndarray | None = None  # each trial's event, in seconds from the start of its recording
     name: str = "the input"  # for messages
+    rows: np.ndarray | None = None  # each trial's place in its array or table, where its own place does not give that
+    markers: tuple[str, ...] | None = None  # what the recording calls the event at each onset
 
     def __len__(self) -> int:
         return len(self.data)
 
     def select(self, rows: np.ndarray) -> Trials:
-        return replace(self, data=self.data[rows], onsets=None if self.onsets is None else self.onsets[rows])
+        """Keep `rows`, given as indices or as a mask."""
+        return replace(
+            self,
+            data=self.data[rows],
+            onsets=None if self.onsets is None else self.onsets[rows],
+            rows=None if self.rows is None else self.rows[rows],
+            markers=self.markers and tuple(self.markers[row] for row in np.arange(len(self))[rows]),
+        )
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from eegcodec.data.dataset import Dataset, Trials
 from eegcodec.readers.checks import as_trials
-from eegcodec.readers.combine import choose_rows, in_stretches, join
+from eegcodec.readers.combine import choose_rows, in_stretches, join, with_rows
 from eegcodec.readers.events import Events, parse_events, relabel
 from eegcodec.readers.sources import is_mne_object, is_path, is_recording, open_source
 from eegcodec.support.errors import listing, option
@@ -58,7 +58,10 @@ def read_trials(
     subject: str | int | None = None,
     split: str | None = None,
 ) -> Trials:
-    """Trials, labelled or not. A bare array keeps its orientation, type and scale."""
+    """Trials, labelled or not. A bare array keeps its orientation, type and scale.
+
+    Where an option chooses among them, the result's `rows` give the places that they had.
+    """
     choosing = events is not None or subject is not None or split is not None
     if type(source) is np.ndarray and not choosing:
         return Trials(as_trials(source, "the input"))
@@ -79,6 +82,7 @@ def _read(
     parts = [open_source(source, labels=table, pictures=labels) for source in sources]
     datasets = [part for part in parts if isinstance(part, Dataset)]
     if len(datasets) == len(parts):
+        datasets = with_rows(datasets) if table and not labels else datasets  # to be encoded, and chosen from
         return [relabel(dataset, plan) for dataset in datasets] if plan else datasets
     if datasets:
         raise InputError(f"{datasets[0].trials.name} is cut into trials already and cannot be joined with recordings.")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import PurePath
 from typing import Any
 
@@ -18,6 +19,16 @@ from eidformat.errors import InputError
 
 STRETCHES = 5
 GAP = 1.0  # seconds between the last sample of one stretch and the first of the next
+
+
+def with_rows(datasets: Sequence[Dataset]) -> list[Dataset]:
+    """Number the trials, through one source after another, so that they can be traced once some are left out."""
+    numbered, first = [], 0
+    for dataset in datasets:
+        rows = first + np.arange(len(dataset)) if dataset.trials.rows is None else dataset.trials.rows
+        numbered.append(replace(dataset, trials=replace(dataset.trials, rows=rows)))
+        first += len(dataset)
+    return numbered
 
 
 def choose_rows(datasets: Sequence[Dataset], subject: object, split: str | None) -> list[Dataset]:
@@ -107,7 +118,7 @@ def _distinct_names(datasets: Sequence[Dataset]) -> list[str]:
 
 
 def _join_trials(parts: Sequence[Trials]) -> Trials:
-    facts = {}
+    facts: dict[str, Any] = {}
     for fact in ("sfreq", "tmin", "unit", "channels"):
         stated = [part for part in parts if getattr(part, fact) is not None]
         facts[fact] = value = getattr(stated[0], fact) if stated else None
@@ -131,6 +142,8 @@ def _join_trials(parts: Sequence[Trials]) -> Trials:
         if unit and part.unit:
             data[start : start + len(part)] *= UNITS[part.unit] / UNITS[unit]
         start += len(part)
-    onsets = [part.onsets for part in parts if part.onsets is not None]
-    name = f"{parts[0].name} and {len(parts) - 1} more"
-    return Trials(data, onsets=np.concatenate(onsets) if len(onsets) == len(parts) else None, name=name, **facts)
+    for fact in ("onsets", "rows", "markers"):
+        columns = [getattr(part, fact) for part in parts]
+        if all(column is not None for column in columns):
+            facts[fact] = tuple(chain(*columns)) if fact == "markers" else np.concatenate(columns)
+    return Trials(data, name=f"{parts[0].name} and {len(parts) - 1} more", **facts)

@@ -157,16 +157,17 @@ def read_labels(path: PathLike) -> tuple[str, ...]:
     return tuple(dict.fromkeys(labels))
 
 
-def write_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_table(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]], tabs: bool = False) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets an apostrophe, which `read_table` removes."""
-    writer = csv.writer(file, lineterminator="\n")
+    writer = csv.writer(file, delimiter="\t" if tabs else ",", lineterminator="\n")
     writer.writerow(header)
     writer.writerows([escape_formula(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
 
 
-def save_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", encoding="utf-8-sig", newline="") as file:  # without the byte-order mark, Excel garbles accents
-        write_table(file, header, rows)
+def save_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], tabs: bool = False) -> None:
+    """CSV has a byte-order mark, without which Excel garbles accents. TSV is for programs, which take it for text."""
+    with path.open("w", encoding="utf-8" if tabs else "utf-8-sig", newline="") as file:
+        write_table(file, header, rows, tabs)
 
 
 def escape_formula(cell: str) -> str:

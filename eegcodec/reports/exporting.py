@@ -1,7 +1,7 @@
 """Saves decoded trials as pictures, or as a table for spreadsheets."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from eegcodec.data.pictures import picture_bytes
@@ -13,6 +13,7 @@ from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
 _COLUMNS = ("trial", "time", "label", "confidence", "caption", "unknown")
+_SOURCE_COLUMNS = ("row", "marker")  # only where the file gives them
 
 
 def png_of(result: Decoded, level: str) -> bytes:
@@ -49,12 +50,16 @@ def save_pictures(
         note(f"{missing:,} of {trials:,} trials have no picture, being unknown or omitted. --guess draws unknown ones.")
 
 
-def write_csv(results: Iterable[Decoded], path: PathLike, force: bool, captions: bool) -> None:
-    """Write a row a trial to a file, or to stdout if `path` is "-". `unknown` holds the reason for a missing label."""
+def write_csv(results: Sequence[Decoded], path: PathLike, force: bool, captions: bool) -> None:
+    """Write a row a trial to a file, or to stdout if `path` is "-". A name that ends in .tsv gets tabs.
+
+    `unknown` holds the reason for a missing label.
+    """
     columns = [column for column in _COLUMNS if captions or column != "caption"]
+    columns += [column for column in _SOURCE_COLUMNS if any(getattr(each, column) is not None for each in results)]
     rows = ([getattr(result, column) for column in columns] for result in results)
     if path == STREAM:
         write_table(sys.stdout, columns, ([plain(c) if isinstance(c, str) else c for c in row] for row in rows))
         return
     with atomic_path(path, force) as scratch:
-        save_table(scratch, columns, rows)
+        save_table(scratch, columns, rows, tabs=Path(path).suffix.lower() == ".tsv")

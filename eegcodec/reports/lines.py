@@ -19,6 +19,8 @@ def result_line(result: Decoded, captions: bool, as_json: bool) -> str:
     if as_json:
         return json.dumps(result.to_json(captions))
     cells = ["?" if result.trial < 0 else str(result.trial)]
+    if result.row is not None and result.time is None:
+        cells.append(f"row {result.row}")
     if result.time is not None:
         cells.append(f"{result.time:.3f} s")
     if result.unknown:

@@ -42,7 +42,7 @@ class Outputs:
         if level in (None, "label", "caption") and not self.as_json:
             if self._suffix in (".json", ".jsonl"):
                 routed = replace(self, as_json=True)
-            elif self._suffix == ".csv" and not self.csv:
+            elif self._suffix in (".csv", ".tsv") and not self.csv:
                 routed = replace(self, csv=self.output, output=None)
             elif self._suffix in (".html", ".htm") and not self.report:
                 routed = replace(self, report=self.output, output=None)

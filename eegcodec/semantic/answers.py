@@ -38,6 +38,8 @@ class Decoded:
     image: np.ndarray | None = field(default=None, repr=False, compare=False)  # height × width × 3, uint8
     image_source: str | None = None  # "retrieved: NAME" or "generated: PROMPT"
     time: float | None = None  # of the event, in seconds from the start of its recording
+    row: int | None = None  # in the source's array or table, from 0, where `trial` need not be that
+    marker: str | None = None  # what the recording calls the event
 
     def without_pictures(self) -> Decoded:
         return replace(self, thumbnail=None, image=None)
@@ -50,6 +52,7 @@ class Decoded:
         if len(self.top) > 1:
             record["top"] = [{"label": label, "confidence": confidence} for label, confidence in self.top]
         extra = {"unknown": self.unknown, "time": self.time, "image_source": self.image_source}
+        extra |= {"row": self.row, "marker": self.marker}
         return record | {key: value for key, value in extra.items() if value is not None}
 
 

@@ -13,6 +13,7 @@ from eegcodec.support.notes import note
 from eidformat.container import Kind
 from eidformat.errors import FormatError, InputError
 from eidformat.reader import EidFile, parse
+from eidformat.sources import Sources, unpack_sources
 from eidformat.times import unpack_times
 
 EidSource = bytes | bytearray | memoryview | PathLike
@@ -36,10 +37,17 @@ class Plan:
 
     def results(self, interpreter: Interpreter) -> Iterator[Decoded]:
         timing = {chunk.index: chunk for chunk in self.file.skippable if chunk.kind == Kind.TIMES}
+        tracing = {chunk.index: chunk for chunk in self.file.skippable if chunk.kind == Kind.SOURCES}
         first = 0
         for index, latents in enumerate(self.latents()):
             times = unpack_times(timing[index].read(), len(latents)) if index in timing else None
-            yield from interpreter(latents, first, times)
+            sources = unpack_sources(tracing[index].read(), len(latents)) if index in tracing else Sources()
+            for result in interpreter(latents, first, times):
+                if sources.rows:
+                    result.row = sources.rows[result.trial - first]
+                if sources.markers:
+                    result.marker = sources.markers[result.trial - first]
+                yield result
             first += len(latents)
 
 

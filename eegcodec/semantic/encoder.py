@@ -13,6 +13,7 @@ from eegcodec.semantic.matching import check_scale, match
 from eegcodec.semantic.screen import REASONS
 from eidformat.container import FIRST_VERSION, MAX_CHUNK_TRIALS, MAX_TRIALS, CodedSignal, Header, Kind, pack_slice
 from eidformat.errors import InputError
+from eidformat.sources import Sources, pack_sources
 from eidformat.times import pack_times
 
 Parts = list[tuple[int, bytes]]
@@ -26,6 +27,7 @@ class Semantic:
     parts: dict[Kind, Parts]
     times: Parts = field(default_factory=list)
     unknown: Counter[str] = field(default_factory=Counter)
+    sources: Parts = field(default_factory=list)
 
     @property
     def trials(self) -> int:
@@ -45,13 +47,22 @@ def encode_semantic(model: Model, trials: Trials, kinds: Sequence[Kind], check_u
             result.unknown.update(REASONS[flag] for flag in latents.flags.tolist() if flag)
         for kind in kinds:
             result.parts[kind].append((len(latents), pack(model, latents, kind)))
+        chosen = slice(start, start + len(latents))
         if trials.onsets is not None:
-            result.times.append((len(latents), pack_times(trials.onsets[start : start + len(latents)])))
+            result.times.append((len(latents), pack_times(trials.onsets[chosen])))
+        if (sources := _sources(trials, chosen)) != Sources():
+            result.sources.append((len(latents), pack_sources(sources)))
     return result
 
 
+def _sources(trials: Trials, chosen: slice) -> Sources:
+    """A marker identifies an event only together with its time."""
+    markers = None if trials.onsets is None else trials.markers
+    return Sources(None if trials.rows is None else trials.rows[chosen].tolist(), markers and markers[chosen])
+
+
 def file_pieces(semantic: Semantic | None, waveform: CodedSignal | None = None) -> Iterator[bytes]:
-    """The header and chunks of a file. Event times come first, so that every prefix has them."""
+    """The header and chunks of a file. Event times and sources come first, so that every prefix has them."""
     parts: dict[Kind, Iterable[tuple[int, bytes]]] = dict(semantic.parts) if semantic else {}
     if waveform is not None:
         parts[Kind.WFL] = waveform
@@ -60,5 +71,7 @@ def file_pieces(semantic: Semantic | None, waveform: CodedSignal | None = None) 
     yield header.packed
     if semantic and semantic.times:
         yield from pack_slice(header, Kind.TIMES, semantic.times)
+    if semantic and semantic.sources:
+        yield from pack_slice(header, Kind.SOURCES, semantic.sources)
     for kind, slice_parts in parts.items():
         yield from pack_slice(header, kind, slice_parts)

@@ -34,6 +34,7 @@ class Kind(IntEnum):
     SCL = 2
     WFL = 3
     TIMES = 8
+    SOURCES = 9
 
 
 SEMANTIC = (Kind.OCL, Kind.ICL, Kind.SCL)

@@ -22,3 +22,12 @@ def read_varint(data: bytes | memoryview, position: int) -> tuple[int, int]:
         if byte < 0x80:
             return value, position + place + 1
     raise FormatError(f"The integer at byte {position} is cut short or longer than {_MAX_BYTES} bytes.")
+
+
+def pack_signed(value: int) -> bytes:
+    return pack_varint(2 * value if value >= 0 else -2 * value - 1)
+
+
+def read_signed(data: bytes | memoryview, position: int) -> tuple[int, int]:
+    value, position = read_varint(data, position)
+    return ~(value >> 1) if value & 1 else value >> 1, position

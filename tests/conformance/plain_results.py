@@ -9,6 +9,7 @@ from conformance.plain.event_times import read_event_times
 from conformance.plain.model_file import Model
 from conformance.plain.packets import find_frames, receive
 from conformance.plain.semantic import decode_slice
+from conformance.plain.sources import read_sources
 from conformance.plain.wfl_origins import original_files
 from conformance.plain.wfl_slice import decode_waveform
 
@@ -52,6 +53,8 @@ def _file(data, model):
             results[layer] = _attempt(FORMAT_ERROR, _slice, file, model, layer)
     if "ocl" in file.whole and any(chunk.kind == 8 for chunk in file.skippable):
         results["times"] = _attempt(FORMAT_ERROR, lambda: listed(read_event_times(file)))
+    if "ocl" in file.whole and any(c.kind == 9 and c.index < len(file.semantic["ocl"]) for c in file.skippable):
+        results["sources"] = _attempt(FORMAT_ERROR, lambda: listed(read_sources(file)))
     if "wfl" in file.listed:
         try:
             results |= _waveform(decode_waveform(file))

@@ -93,6 +93,9 @@ def _file(data, model, threads):
             results[key] = _attempt(_meaning, data, model, level, attribute)
     if Kind.OCL in whole and any(chunk.kind == Kind.TIMES for chunk in file.skippable):
         results["times"] = _attempt(_times, data, model)
+    indices = [chunk.index for chunk in file.skippable if chunk.kind == Kind.SOURCES]
+    if Kind.OCL in whole and any(index < len(file.slices[Kind.OCL].chunks) for index in indices):
+        results["sources"] = _attempt(_sources, data, model)
     if Kind.WFL in file.slices:
         try:
             results |= _waveform(data, file, threads)
@@ -118,6 +121,10 @@ def _meaning(data, model, level, attribute):
 def _times(data, model):
     seconds = [trial.time for trial in eegcodec.decode(data, "label", model=model)]
     return listed([None if second is None else round(second * 1e6) for second in seconds])
+
+
+def _sources(data, model):
+    return listed([[trial.row, trial.marker] for trial in eegcodec.decode(data, "label", model=model)])
 
 
 def _waveform(data, file, threads):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from .conventions import Reader, RejectError, reject_if
 
 SLICES = ("ocl", "icl", "scl", "wfl")
-WFL, EVENT_TIMES = 3, 8
+WFL, EVENT_TIMES, SOURCES = 3, 8, 9
 
 
 @dataclass(frozen=True)

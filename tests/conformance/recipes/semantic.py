@@ -11,6 +11,7 @@ from eegcodec.data.dataset import Trials
 from eegcodec.semantic.latents import Latents, pack
 from eidformat.container import SEMANTIC, Header, Kind, pack_chunk, pack_slice
 from eidformat.reader import parse
+from eidformat.sources import Sources, pack_sources
 from eidformat.times import pack_times
 from eidformat.varint import pack_varint
 from small_model import small_trials
@@ -72,6 +73,9 @@ def _encoded(model):
         yield Vector(f"ordinary/{'_'.join(names[:count])}.eid", data, SMALL, whole=names[:count])
     timed = eegcodec.encode(Trials(trials, onsets=np.arange(6) * 1.25 + 0.5), model)
     yield Vector("ordinary/event_times.eid", timed, SMALL, times=[500_000 + 1_250_000 * n for n in range(6)])
+    rows, markers = [2, 3, 7, 8, 9, 300], ("S 1", "Bär") * 3
+    traced = eegcodec.encode(Trials(trials, onsets=np.arange(6.0), rows=np.array(rows), markers=markers), model)
+    yield Vector("ordinary/sources.eid", traced, SMALL, sources=list(map(list, zip(rows, markers, strict=True))))
     data, tracks = eegcodec.encode(trials, model, lossless=True), tracks_of(trials)
     yield Vector("ordinary/all_four_slices.eid", data, SMALL, whole=names, tracks=tracks)
     two = eegcodec.encode(trials, model, level="label", lossless=True)
@@ -128,6 +132,14 @@ def _layouts(model):
     yield vector("uncommon/event_times_partial_and_replaced", replaced, times=[None, None, 5e6, 6e6])
     yield vector("faulty/event_times_too_few", [times(0, 1), *chunks], times=FORMAT_ERROR)
     yield vector("faulty/event_times_too_many", [times(0, 1, 2, 3), *chunks], times=FORMAT_ERROR)
+    for name, rows, found in (
+        ("uncommon/sources_partial_and_unordered", [9, 4], [[None, None], [None, None], [9, None], [4, None]]),
+        ("faulty/sources_too_many", [1, 2, 3], FORMAT_ERROR),
+        ("faulty/sources_negative_row", [0, -1], FORMAT_ERROR),
+    ):
+        yield vector(
+            name, [pack_chunk(header, Kind.SOURCES, 1, 2, pack_sources(Sources(rows)), True), *chunks], sources=found
+        )
     yield vector("faulty/bad_checksum_in_skippable_chunk", [*chunks[:2], flipped(others[3], -1), *chunks[2:]])
     spoiled = [flipped(times(0, 1, 2), 5), times(1, 5, 6), *chunks]
     yield vector("faulty/bad_checksum_in_event_times", spoiled, times=[None, None, 5e6, 6e6])
