@@ -28,9 +28,18 @@ def clip_embedder(text_model: str, device: str) -> Callable[[list[str]], np.ndar
     model.to(device)
     tokenizer = open_clip.get_tokenizer(architecture)
 
+    ends_early = type(model) is open_clip.CLIP and model.attn_mask is not None and model.text_pool_type == "argmax"
+    if ends_early:
+        places, mask = model.positional_embedding, model.attn_mask
+
     @torch.no_grad()
     def embedder(texts: list[str]) -> np.ndarray:
-        return np.asarray(model.encode_text(tokenizer(texts).to(device)).cpu().numpy())
+        tokens = tokenizer(texts).to(device)
+        if ends_early:  # a causal encoder read at the closing token never sees the padding, which is most of the work
+            length = int(tokens.argmax(dim=1).max()) + 1
+            tokens = tokens[:, :length]
+            model.positional_embedding, model.attn_mask = torch.nn.Parameter(places[:length]), mask[:length, :length]
+        return np.asarray(model.encode_text(tokens).cpu().numpy())
 
     return embedder
 

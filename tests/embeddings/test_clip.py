@@ -15,7 +15,7 @@ from eegcodec.embeddings.text import embed, unit_rows
 from eidformat.errors import InputError, ModelError
 from training.paper.easy import easy_folder, easy_trials
 
-TEXTS = ["a photo of a cat", "a photo of a dog"]
+TEXTS = ["a photo of a cat", "a photo of a dog that sleeps on a red sofa"]
 
 
 def tiny_config(size=16):
@@ -36,6 +36,7 @@ def tiny_clip(folder, seed=0, size=16, quick_gelu=False):
 
 def test_folder_gives_the_embeddings_of_its_weights(tmp_path):
     wanted = tiny_clip(tmp_path / "tiny")
+    np.testing.assert_allclose(embed(TEXTS[:1], str(tmp_path / "tiny")), wanted[:1], atol=1e-5)
     np.testing.assert_allclose(embed(TEXTS, str(tmp_path / "tiny")), wanted, atol=1e-5)
 
 
