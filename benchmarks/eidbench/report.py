@@ -9,12 +9,14 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
+from eegcodec.data.dataset import Dataset
 from eegcodec.data.pictures import picture_bytes, read_picture
+from eegcodec.semantic.answers import Decoded
 from eidbench.figures import svg
 from eidbench.semantic import Outcome
 from eidbench.tables import Table
 
-_EXAMPLES = 12
+EXAMPLES = 12
 
 
 def write_report(
@@ -25,6 +27,7 @@ def write_report(
     figures: dict[str, Figure],
     examples: list[dict[str, Any]],
     text: str = "",
+    sheet: str = "Held-out trials, drawn at random",
 ) -> None:
     folder.mkdir()
     (folder / "results.json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
@@ -33,22 +36,25 @@ def write_report(
         (folder / f"{name}.svg").write_bytes(drawing)
     page = Environment(loader=PackageLoader("eidbench", "."), autoescape=True).get_template("report.html")
     plots = {name: _data_url("image/svg+xml", drawing) for name, drawing in drawn.items()}
-    html = page.render(results=results, lines=lines, tables=tables, plots=plots, examples=examples, text=text)
+    html = page.render(
+        results=results, lines=lines, tables=tables, plots=plots, examples=examples, text=text, sheet=sheet
+    )
     (folder / "report.html").write_text(html, encoding="utf-8")
 
 
 def draw_examples(outcome: Outcome) -> list[dict[str, Any]]:
     """Test trials drawn at random, right or wrong."""
-    study, dataset = outcome.study, outcome.study.dataset
-    rng = np.random.default_rng(study.settings.options.seed)
-    examples = []
-    for place in rng.permutation(len(study.tested))[:_EXAMPLES]:
-        row, result = study.tested[place], outcome.coded.results[place]
-        pictures = (read_picture(dataset.images[row]) if dataset.images else None, result.thumbnail, result.image)
-        urls = [None if picture is None else _data_url("image/png", picture_bytes(picture)) for picture in pictures]
-        truth = {"label": dataset.labels[row], "caption": dataset.captions[row] if dataset.captions else None}
-        examples.append(truth | {"result": result} | dict(zip(("stimulus", "thumbnail", "image"), urls, strict=True)))
-    return examples
+    study = outcome.study
+    places = np.random.default_rng(study.settings.options.seed).permutation(len(study.tested))[:EXAMPLES]
+    return [example_of(study.dataset, study.tested[place], outcome.coded.results[place]) for place in places]
+
+
+def example_of(dataset: Dataset, row: int, result: Decoded) -> dict[str, Any]:
+    """A line of the sheet: what was shown in a trial, and what was decoded."""
+    pictures = (read_picture(dataset.images[row]) if dataset.images else None, result.thumbnail, result.image)
+    urls = [None if picture is None else _data_url("image/png", picture_bytes(picture)) for picture in pictures]
+    truth = {"label": dataset.labels[row], "caption": dataset.captions[row] if dataset.captions else None}
+    return truth | {"result": result} | dict(zip(("stimulus", "thumbnail", "image"), urls, strict=True))
 
 
 def _data_url(media_type: str, data: bytes) -> str:

@@ -57,8 +57,12 @@ def tables(results: dict[str, Any]) -> list[Table]:
 
 
 def terminal_text(results: dict[str, Any]) -> str:
-    blocks = [f"{t.title}\n{tabulate(t.rows, t.header, disable_numparse=True)}" for t in tables(results)]
-    return "\n\n".join([*blocks, "\n".join([*headline(results), *(f"WARNING: {w}" for w in results["warnings"])])])
+    return as_text(tables(results), headline(results), results["warnings"])
+
+
+def as_text(made: list[Table], lines: list[str], warnings: list[str]) -> str:
+    blocks = [f"{table.title}\n{tabulate(table.rows, table.header, disable_numparse=True)}" for table in made]
+    return "\n\n".join([*blocks, "\n".join([*lines, *(f"WARNING: {warning}" for warning in warnings)])])
 
 
 def _labels(results: dict[str, Any]) -> Table:

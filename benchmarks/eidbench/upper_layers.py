@@ -68,14 +68,14 @@ def _by_label(study: Study, turn: Turn, model: Model) -> dict[str, tuple[str, np
             examples.setdefault(dataset.labels[row], []).append((dataset.captions[row], _GREY))
     return {
         label: (
-            _typical([pair[0] for pair in pairs]),
+            typical_caption([pair[0] for pair in pairs]),
             np.mean([pair[1] for pair in pairs], axis=0).round().astype("u1"),
         )
         for label, pairs in examples.items()
     }
 
 
-def _typical(captions: list[str]) -> str:
+def typical_caption(captions: list[str]) -> str:
     """The caption whose words best match the others'."""
     counts = Counter(word for caption in captions for word in set(caption.split()))
     length = counts.total() / len(captions)
