@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from eegcodec.data.dataset import Trials
 from eegcodec.model.loaded import Model
@@ -18,13 +19,16 @@ from eegcodec.support.notes import note
 from eidformat.errors import EidError, InputError
 from eidformat.wfl.fidelity import Fidelity
 
+if TYPE_CHECKING:
+    from eegcodec.waveform.encoder import Waveform
+
 
 @dataclass(frozen=True)
 class Encoding:
     """A file about to be written. The waveform is coded as `pieces` is consumed, so that memory stays bounded."""
 
     semantic: Semantic | None
-    fidelity: Fidelity | None
+    waveform: Waveform | None
     pieces: Iterator[bytes]
 
 
@@ -96,13 +100,13 @@ def start_encoding(source: object, options: EncodeOptions) -> Encoding:
 
     from eegcodec.waveform import encode_signal  # labels alone should not pay for this import
 
-    fidelity = options.fidelity()
-    parts = encode_signal(options.read(source, None) if options.selects_rows else source, fidelity, options.threads)
+    signal = options.read(source, None) if options.selects_rows else source
+    waveform = encode_signal(signal, options.fidelity(), options.threads, options.unit)
     if attempt.misfit and options.asks_for_waveform:
         note(f"{attempt.misfit}, so it gives no labels.")
     elif attempt.misfit:
         note(f"{attempt.misfit}, so the signal is stored losslessly. Labels need a model from `eidcodec train`.")
-    return Encoding(semantic, fidelity, file_pieces(semantic, parts))
+    return Encoding(semantic, waveform, file_pieces(semantic, waveform))
 
 
 def _semantic_slices(source: object, options: EncodeOptions) -> Attempt:

@@ -34,8 +34,8 @@ from eidcli.shared import force_option, layers_option, level_option, model_optio
 def encode(source: str, output: str, force: bool, **options: Any) -> None:
     """Encode trials or a recording as a .eid file.
 
-    INPUT is an array, a dataset folder, a recording, or - for a .npy file on stdin. Error bounds are in the array's own
-    unit, and in µV for recordings.
+    INPUT is an array, a dataset folder, a recording, or - for a .npy file on stdin. Error bounds are in µV, or for an
+    array of no known unit in its own.
     """
     chosen = EncodeOptions(**options)
     if output != STREAM:
@@ -54,14 +54,11 @@ def _from_stdin() -> np.ndarray:
 def _summary(encoding: Encoding, output: str, size: int) -> str:
     parts = []
     if semantic := encoding.semantic:
-        rate = "" if encoding.fidelity else f", {8 * size / semantic.trials:,.1f} bits a trial"
+        rate = "" if encoding.waveform else f", {8 * size / semantic.trials:,.1f} bits a trial"
         parts.append(f"{'+'.join(kind.name for kind in semantic.parts)} of {plural(semantic.trials, 'trial')}{rate}")
         parts += [f"{count:,} unknown ({reason})" for reason, count in semantic.unknown.items()]
-    if not (fidelity := encoding.fidelity):
-        parts.append("meaning only, the waveform is not stored (--lossless or --max-error keeps it)")
-    elif fidelity.max_error is None and fidelity.rms_error is None:
-        parts.append("waveform, lossless")
+    if encoding.waveform:
+        parts.append(f"waveform, {encoding.waveform.reached}")
     else:
-        bound = f"RMS error {fidelity.rms_error:g}" if fidelity.max_error is None else f"error {fidelity.max_error:g}"
-        parts.append(f"waveform, {bound} at most")
+        parts.append("meaning only, the waveform is not stored (--lossless or --max-error keeps it)")
     return f"Wrote {'stdout' if output == STREAM else output}, {plural(size, 'byte')}: {'; '.join(parts)}."

@@ -10,12 +10,13 @@ from eegcodec.support.errors import is_number
 from eegcodec.waveform.formats import arrays, edf
 from eegcodec.waveform.recording import read_samples
 from eegcodec.waveform.stored import Stored
-from eegcodec.waveform.window import Window
+from eegcodec.waveform.window import Window, time_comes_first
 from eidformat.reader import EidFile
 from eidformat.wfl.descriptor import RECORDINGS, Box, Descriptor, Origin
 from eidformat.wfl.fields import malformed
 
 FILE_FORMATS = (Origin.EDF, Origin.BRAINVISION)  # held as the file's own integers, and given units by reading it
+_BARE = (Origin.ARRAY, Origin.NPZ)  # do not say which axis is time
 
 
 def decode_signal(
@@ -53,7 +54,7 @@ def describe_signal(file: EidFile) -> dict[str, Any]:
     )
     return {
         "shape": shape if isinstance(shape, list) and all(map(is_number, shape)) else None,
-        "time_axis": -2 if track.transposed and not as_file else -1,
+        "time_axis": -2 if descriptor.origin in _BARE and time_comes_first(track.shape) else -1,
         "dtype": "float64" if as_file else track.dtype.name,
         "unit": "V" if descriptor.origin in (*RECORDINGS, Origin.EPOCHS) else unit if unit in list(UNITS) else None,
         "sfreq": rate if is_number(rate) else None,

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from eegcodec.readers.sources import is_path
 from eegcodec.support.notes import held_notes
-from eegcodec.waveform.feeds import Feed
+from eegcodec.waveform.bounds import Errors, Place, Reached, in_microvolts, refuse_erasing, stored_bound, with_unit
+from eegcodec.waveform.feeds import Contents, Feed
 from eegcodec.waveform.formats import open_input
 from eegcodec.waveform.stored import DESCRIPTOR, TILE
 from eegcodec.waveform.streaming import in_order, thread_count
+from eegcodec.waveform.triggers import find_triggers
 from eidformat.container import CodedSignal, Header, Kind, pack_slice
 from eidformat.wfl.descriptor import MAX_TILE_COLUMNS, MAX_TILE_ROWS, MAX_TILE_VALUES, Descriptor, Track
 from eidformat.wfl.fidelity import Fidelity
@@ -23,37 +23,63 @@ from eidformat.wfl.fidelity import Fidelity
 _TILES = {"default": (160, 1 << 20), "best": (MAX_TILE_COLUMNS, MAX_TILE_VALUES)}
 _LARGEST_BOUND = 2.0**900  # leaves the coder room to multiply it without overflow
 _SPARE_SHARE = 0.01  # the most of a file that a second copy of the descriptor may take
+_TIGHTENINGS = 3  # of the bound of a channel whose RMS error is too large, before it is kept exactly
+_TIGHTER = 0.98  # than its excess alone asks for, since each coding errs a little differently
+
+type _CodedTile = tuple[bytes, Place, Errors | None]
 
 
-def encode_signal(source: Any, fidelity: Fidelity, threads: int | None = None) -> CodedSignal:
+@dataclass(frozen=True)
+class Waveform(CodedSignal):
+    reached: Reached  # grows as the parts are taken
+
+
+def encode_signal(source: Any, fidelity: Fidelity, threads: int | None = None, unit: str | None = None) -> Waveform:
     """Return the parts for `eidformat.container.pack_slice`, and the version for the header before them.
 
     `source` is an array, Trials, an MNE Raw or Epochs, or the path of an array or a recording. It is opened and
-    checked before this returns, and notes say what will not be kept of it.
+    checked before this returns, and notes say what will not be kept of it. `unit` is that of an array.
     """
-    threads = thread_count(threads)
-    opened = open_input(source, fidelity)
-    feeds = [replace(feed, track=_tiled(feed.track, fidelity.effort)) for feed in opened.feeds]
-    descriptor = Descriptor(
-        opened.origin,
-        tuple(feed.track for feed in feeds),
-        Path(source).name if is_path(source) else "",
-        opened.metadata or {},
-        opened.attachments,
-        fidelity.mode,
-        fidelity.bound,
-    )
-    count = sum(track.count(track.whole) for track in descriptor.tracks)
-    parts = _parts(descriptor.pack(), in_order(_jobs(feeds, fidelity), min(threads, count)), count)
-    return CodedSignal(descriptor.origin.version, parts)
+    contents = _open(source, fidelity, unit)
+    refuse_erasing(contents, fidelity)
+    return _encode(contents, fidelity, thread_count(threads))
 
 
 def signal_file(source: Any, fidelity: Fidelity, threads: int | None = None) -> bytes:
-    """A whole `.eid` file that holds only the WFL slice, made without notes."""
+    """A whole `.eid` file that holds only the WFL slice, made without notes and at any bound, however coarse."""
     with held_notes():
-        parts = encode_signal(source, fidelity, threads)
+        parts = _encode(_open(source, fidelity, None), fidelity, thread_count(threads))
     header = Header((Kind.WFL,), version=parts.version)
     return b"".join([header.packed, *pack_slice(header, Kind.WFL, parts)])
+
+
+def _open(source: Any, fidelity: Fidelity, unit: str | None) -> Contents:
+    contents = with_unit(open_input(source, fidelity), unit)
+    feeds = [replace(feed, track=_tiled(feed.track, fidelity.effort)) for feed in contents.feeds]
+    return replace(contents, feeds=feeds)
+
+
+def _encode(contents: Contents, fidelity: Fidelity, threads: int) -> Waveform:
+    descriptor = Descriptor(
+        contents.origin,
+        tuple(feed.track for feed in contents.feeds),
+        "",  # the input's name is often a person's, and nothing is restored from it
+        contents.metadata or {},
+        contents.attachments,
+        fidelity.mode,
+        stored_bound(contents, fidelity),
+    )
+    count = sum(track.count(track.whole) for track in descriptor.tracks)
+    reached = Reached(fidelity, in_microvolts(contents))
+    tiles = _tallied(in_order(_jobs(contents.feeds, fidelity), min(threads, count)), reached)
+    return Waveform(descriptor.origin.version, _parts(descriptor.pack(), tiles, count), reached)
+
+
+def _tallied(tiles: Iterator[_CodedTile], reached: Reached) -> Iterator[bytes]:
+    for packed, place, errors in tiles:
+        if errors:
+            reached.add(place, errors)
+        yield packed
 
 
 def _parts(descriptor: bytes, tiles: Iterator[bytes], count: int) -> Iterator[tuple[int, bytes]]:
@@ -80,18 +106,18 @@ def _tiled(track: Track, effort: str) -> Track:
     return replace(track, tile=(evenly(trials, rows // length) if length == samples else 1, channels, length))
 
 
-def _jobs(feeds: list[Feed], fidelity: Fidelity) -> Iterator[Callable[[], bytes]]:
+def _jobs(feeds: list[Feed], fidelity: Fidelity) -> Iterator[Callable[[], _CodedTile]]:
     """Reading happens here, on the caller's thread, as readers need not be safe on others."""
-    for feed in feeds:
+    for number, feed in enumerate(feeds):
         for _, box in feed.track.tiles(feed.track.whole):
-            yield partial(_encode_tile, feed, feed.read(box), slice(box[1].start, box[1].stop), fidelity)
+            yield partial(_encode_tile, feed, feed.read(box), (number, box[1].start), fidelity)
 
 
-def _encode_tile(feed: Feed, cube: np.ndarray, channels: slice, fidelity: Fidelity) -> bytes:
+def _encode_tile(feed: Feed, cube: np.ndarray, place: Place, fidelity: Fidelity) -> _CodedTile:
     from eidformat.wfl.tiles.roles import Tile  # imports Numba
     from eidformat.wfl.tiles.tile import encode_tile
 
-    track = feed.track
+    track, channels = feed.track, slice(place[1], place[1] + cube.shape[1])
     rows = np.ascontiguousarray(cube.swapaxes(1, 2), track.dtype.newbyteorder("=")).reshape(-1, cube.shape[1])
     values = rows.view(track.real_type)
     unit, gains = (
@@ -99,4 +125,26 @@ def _encode_tile(feed: Feed, cube: np.ndarray, channels: slice, fidelity: Fideli
     )
     with np.errstate(over="ignore"):
         bounds = np.minimum(fidelity.bound * unit, _LARGEST_BOUND) / math.sqrt(track.parts)
-    return encode_tile(Tile(values, len(cube), fidelity, bounds, gains), feed.opaque)
+
+    def code(bounds: np.ndarray) -> tuple[bytes, np.ndarray]:
+        return encode_tile(Tile(values, len(cube), fidelity, bounds, gains), feed.opaque)
+
+    if feed.opaque or not bounds.any():
+        return code(bounds)[0], place, None
+    packed, errors = _within_bounds(code, values, np.where(find_triggers(values), 0, bounds), fidelity.mode)
+    return packed, place, errors
+
+
+def _within_bounds(
+    code: Callable[[np.ndarray], tuple[bytes, np.ndarray]], values: np.ndarray, bounds: np.ndarray, mode: str
+) -> tuple[bytes, Errors]:
+    """A coder aims at each channel's RMS bound. Here it is made to meet it."""
+    asked, tightenings = bounds.copy(), 0
+    while True:
+        packed, restored = code(asked)
+        errors = Errors.measure(values, restored, bounds, mode)
+        over = errors.shares > 1
+        if mode == "max-error" or not over.any():
+            return packed, errors
+        asked[over] *= _TIGHTER / errors.shares[over] if tightenings < _TIGHTENINGS else 0
+        tightenings += 1

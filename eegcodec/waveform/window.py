@@ -7,6 +7,14 @@ from eegcodec.support.errors import option
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import Box, Track
 
+_MOST_CHANNELS = 400  # the densest caps have 256 electrodes, and MEG systems 306 sensors and a cap
+_FEWEST_SAMPLES = 8
+
+
+def time_comes_first(shape: tuple[int, ...]) -> bool:
+    """Whether an array's last two axes are samples × channels. Only the shape decides, so that a user can tell."""
+    return len(shape) >= 2 and shape[-2] > shape[-1] and (shape[-2] > _MOST_CHANNELS or shape[-1] < _FEWEST_SAMPLES)
+
 
 def start_and_stop() -> str:
     return f"{option('start')} and {option('stop')}"
@@ -49,7 +57,12 @@ class Window:
         if len(shape) >= 3:
             chosen, each = self.indices(shape[0], "trials"), math.prod(shape[1:-2])
             return (range(chosen.start * each, chosen.stop * each), channels, samples), (len(chosen), *shape[1:])
-        samples = self.indices(len(samples), "samples", rate)
-        if shape:
-            shape[0 if track.transposed else -1] = len(samples)
-        return (trials, channels, samples), tuple(shape)
+        if not shape:
+            self.indices(1, "samples")
+            return track.whole, ()
+        # A recording states its time axis. An array's track may have been transposed only to make it smaller.
+        first = track.transposed if rate else time_comes_first(track.shape)
+        axis = 0 if first else -1
+        chosen = self.indices(shape[axis], "samples", rate)
+        shape[axis] = len(chosen)
+        return (trials, channels, chosen) if first == track.transposed else (trials, chosen, samples), tuple(shape)

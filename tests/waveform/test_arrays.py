@@ -105,7 +105,7 @@ def test_an_npy_file_comes_back_byte_for_byte(signal, tmp_path):
     file = parse(signal_file(tmp_path / "in.npy", Fidelity()))
     write_signal(file, tmp_path / "out.npy")
     assert (tmp_path / "out.npy").read_bytes() == (tmp_path / "in.npy").read_bytes()
-    assert describe_signal(file)["file_name"] == "in.npy"
+    assert describe_signal(file)["file_name"] is None
 
 
 def test_a_bound_leaves_the_labels_of_an_archive_exact(tmp_path):

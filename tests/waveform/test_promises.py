@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from eegcodec.waveform import Fidelity
+from eegcodec.waveform.window import time_comes_first
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import HAS_X87
 from waveform.signals import eeg, round_trip
@@ -72,23 +73,23 @@ def test_no_sample_is_further_off_than_the_maximum_error(drawn, share, effort):
 
 @quick
 @given(signals(), st.sampled_from([1e-3, 0.3, 0.4, 1, 2.5, 40, 1e5]), st.sampled_from(["default", "best"]))
-def test_the_rms_error_is_within_its_bound(drawn, share, effort):
+def test_the_rms_error_of_each_channel_is_within_its_bound(drawn, share, effort):
     signal, scale = drawn
-    errors = errors_over_bound(signal, round_trip(signal, rms_error=share * scale, effort=effort), share * scale)
-    values = (
-        (np.isfinite(signal.real).sum() + np.isfinite(signal.imag).sum()) / 2
-        if signal.dtype.kind == "c"
-        else len(errors)
-    )
-    assert np.sum(errors**2) <= values
+    decoded = round_trip(signal, rms_error=share * scale, effort=effort)
+    signal, decoded = np.atleast_2d(signal, decoded)
+    axis = -1 if time_comes_first(signal.shape) else -2
+    for before, after in zip(np.moveaxis(signal, axis, 0), np.moveaxis(decoded, axis, 0), strict=True):
+        errors = errors_over_bound(before, after, share * scale)
+        finite_parts = np.isfinite(before.real).sum() + np.isfinite(before.imag).sum()
+        assert np.sum(errors**2) <= (finite_parts / 2 if signal.dtype.kind == "c" else len(errors))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int16])
 @pytest.mark.parametrize("bound", [0.6, 3, 10])
 def test_an_rms_bound_is_nearly_used_up(bound, dtype):
     signal = eeg(16, 3000, dtype=dtype)
-    error = np.sqrt(np.mean((round_trip(signal, rms_error=bound) - signal.astype(float)) ** 2))
-    assert 0.97 * bound < error <= bound
+    errors = np.sqrt(np.mean((round_trip(signal, rms_error=bound) - signal.astype(float)) ** 2, axis=1))
+    assert 0.93 * bound < np.median(errors) <= errors.max() <= bound
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c16", *["f16"] * HAS_X87])

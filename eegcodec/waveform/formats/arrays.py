@@ -15,15 +15,11 @@ from eegcodec.support.notes import note
 from eegcodec.waveform.feeds import Contents, array_feed, as_cube
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.streaming import MappedOutput
-from eegcodec.waveform.window import Window, start_and_stop
+from eegcodec.waveform.window import Window, start_and_stop, time_comes_first
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import TYPES, Box, Origin
 from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.fields import malformed
-
-_MOST_CHANNELS = 1024  # a longer axis is taken for time
-_FEWEST_SAMPLES = 8  # a shorter axis is taken for channels
-_TINY = 1e-300  # keeps a spectrum of zeros out of divisions and logarithms
 
 
 def from_array(source: Any) -> Contents:
@@ -31,7 +27,7 @@ def from_array(source: Any) -> Contents:
         raise InputError("The array has masked values, and a mask is not stored. Fill them with NaN first.")
     with reading("the input", "an array"):
         array = np.asarray(source)
-    return Contents(Origin.ARRAY, [array_feed(array, _time_comes_first(array))])
+    return Contents(Origin.ARRAY, [array_feed(array, time_comes_first(array.shape))])
 
 
 def from_npy(path: Path) -> Contents:
@@ -67,28 +63,10 @@ def from_npz(path: Path, fidelity: Fidelity) -> Contents:
     lossy = [
         n for n in names if n == largest or (arrays[n].ndim > 1 and (arrays[n].dtype, arrays[n].shape[-2:]) == like)
     ]
-    feeds = [array_feed(arrays[name], _time_comes_first(arrays[name]), float(name in lossy)) for name in names]
+    feeds = [array_feed(arrays[name], time_comes_first(arrays[name].shape), float(name in lossy)) for name in names]
     if fidelity.bound and len(lossy) < len(arrays) + len(others):
         note(f"The bound applies to {listing(lossy)}; the other arrays are kept exactly.")
     return Contents(Origin.NPZ, feeds, {"members": [*names, *others]}, tuple(others.values()))
-
-
-def _time_comes_first(array: np.ndarray) -> bool:
-    """Whether the last two axes are samples × channels: the first is the longer, and very long or the smoother."""
-    if array.ndim < 2 or array.shape[-2] <= array.shape[-1] or array.dtype.kind not in "iuf" or not array.size:
-        return False
-    if array.shape[-2] > _MOST_CHANNELS or array.shape[-1] < _FEWEST_SAMPLES:
-        return True
-    with np.errstate(all="ignore"):
-        matrix = np.nan_to_num(array[(0,) * (array.ndim - 2)].astype(np.float64))
-        return _predictability(matrix) > _predictability(matrix.T)
-
-
-def _predictability(matrix: np.ndarray) -> float:
-    """How far from flat the mean spectrum along the first axis is, in nats."""
-    power = np.square(np.abs(np.fft.rfft(matrix, axis=0)))
-    power = (power / (power.sum(axis=0) + _TINY)).mean(axis=1) + _TINY
-    return float(np.log(power.mean()) - np.log(power).mean())
 
 
 def read(stored: Stored, number: int, box: Box, shape: tuple[int, ...]) -> np.ndarray:

@@ -15,6 +15,7 @@ from eegcodec.readers.channel_types import channel_type
 from eegcodec.readers.raws import quiet_mne, reading_with_mne
 from eegcodec.support.errors import listing
 from eegcodec.support.notes import note, quiet_libraries
+from eegcodec.waveform.bounds import BOUND_SHARE
 from eegcodec.waveform.feeds import Contents, Feed
 from eegcodec.waveform.formats import arrays
 from eegcodec.waveform.formats.channels import note_exact
@@ -24,7 +25,6 @@ from eidformat.errors import EidError, InputError
 from eidformat.wfl.descriptor import Box, Origin, Track
 from eidformat.wfl.fidelity import Fidelity
 
-_BOUND_SHARE = 1 - 2**-20  # so that the bound still holds after rounding between volts and µV
 _LABEL_LENGTH = 16  # in EDF
 _NOT_KEPT = "Not kept: electrode positions, projectors, subject and device details, and whatever else the file holds."
 
@@ -63,7 +63,7 @@ def from_mne(source: mne.io.BaseRaw | mne.BaseEpochs, fidelity: Fidelity) -> Con
     gains = np.array([channel["cal"] * channel["range"] for channel in info["chs"]])
     dtype = read((range(1), range(1), range(1))).dtype if all(shape) else np.dtype(np.float64)
     note_exact([name for name, lossy in zip(source.ch_names, volts, strict=True) if not lossy], fidelity)
-    feed = Feed(Track(dtype, shape), read, volts * _BOUND_SHARE / UNITS["V"], gains)
+    feed = Feed(Track(dtype, shape), read, volts * BOUND_SHARE / UNITS["V"], gains)
     return Contents(Origin.RAW if is_raw else Origin.EPOCHS, [feed], metadata)
 
 

@@ -24,13 +24,19 @@ LANES = 8  # float32s in one AVX register
 # Kernels allocate nothing, so they run without reference counts, which cost more than the arithmetic.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _jit: Any = numba.njit
-kernel = _jit(cache=True, **_OPTIONS)
 inlined = _jit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 intrinsic: Any = numba.extending.intrinsic
 
 _INT32 = ir.IntType(32)
 type _Values = Sequence[ir.Value]
 type _Intrinsic = tuple[Signature, Callable[..., ir.Value | None]]  # a call's types, and what emits its code
+
+
+def kernel(function: Callable[..., object]) -> Any:
+    try:
+        return _jit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no folder for the cache can be written to, so each process compiles for itself
+        return _jit(**_OPTIONS)(function)
 
 
 def lanes(*shape: int, dtype: type = np.float32) -> np.ndarray:

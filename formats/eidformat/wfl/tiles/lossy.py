@@ -73,10 +73,8 @@ def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, m
     return found
 
 
-def encode(
-    values: np.ndarray, trials: int, bounds: np.ndarray, units: np.ndarray, fidelity: Fidelity, slack: float
-) -> Coded:
-    """Code channels whose `units` are not 0. In RMS mode they may use `slack` times their own mean square bound."""
+def encode(values: np.ndarray, trials: int, bounds: np.ndarray, units: np.ndarray, fidelity: Fidelity) -> Coded:
+    """Code channels whose `units` are not 0, each within its own bound."""
     reals = finite_reals(values)
     scaled = reals / units
     if fidelity.mode == "max-error":
@@ -87,16 +85,29 @@ def encode(
         wrong = ~(np.abs(np.subtract(restored, values, dtype=np.float64)) <= bounds * margin)
     else:
         wrong = ~np.isfinite(values)
-        allowed = slack * (values.size - np.count_nonzero(wrong)) * (1 - _RMS_MARGIN)
+        allowed = (len(values) - np.count_nonzero(wrong, axis=0)) * (1 - _RMS_MARGIN)
 
-        def excess(restored: np.ndarray, scale: float) -> float:
-            errors = (to_type(restored * (units * scale), values.dtype) - reals) / bounds
+        def errors_of(restored: np.ndarray) -> np.ndarray:
+            errors = (restored - reals) / bounds
             errors[wrong] = 0
-            return float(np.sqrt(np.einsum("ij,ij->", errors, errors) / allowed))
+            return np.asarray(errors)
 
-        best = search.at_mean_square(scaled, trials, fidelity.effort, slack**0.5 / 2, excess)
+        def excess(restored: np.ndarray, scale: search.Scale) -> np.ndarray:
+            errors = errors_of(to_type(restored * (units * scale), values.dtype))
+            return np.asarray(np.sqrt(np.einsum("ij,ij->j", errors, errors) / allowed))
+
+        best = search.at_mean_square(scaled, trials, fidelity.effort, excess)
         restored = to_type(best.restored * (units * best.scale), values.dtype)
+        _mark_worst(wrong, errors_of(restored), allowed)
     return patched(pack_blob(pack_runs(units * best.scale, pack_real)) + best.packed, restored, values, wrong)
+
+
+def _mark_worst(wrong: np.ndarray, errors: np.ndarray, allowed: np.ndarray) -> None:
+    """Mark the fewest samples without which each channel's sum of squared errors is `allowed`."""
+    for channel in np.flatnonzero(np.einsum("ij,ij->j", errors, errors) > allowed):
+        squares = errors[:, channel] ** 2
+        order = np.argsort(squares)
+        wrong[order[np.cumsum(squares[order]) > allowed[channel]], channel] = True
 
 
 def read(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:

@@ -96,9 +96,7 @@ def encode_groups(tile: Tile) -> Coded:
         elif role == Role.EXACT:
             packed = exact.encode(group.values, tile.trials, tile.fidelity.effort)
         elif role == Role.LOSSY:
-            # Constant channels make no error, and leave their share of an RMS bound to the others.
-            slack = 1 + np.count_nonzero(tile.bounds[(roles == Role.CONSTANT) & np.isfinite(values[0])]) / chosen.sum()
-            packed, changed = lossy.encode(group.values, tile.trials, group.bounds, units[chosen], tile.fidelity, slack)
+            packed, changed = lossy.encode(group.values, tile.trials, group.bounds, units[chosen], tile.fidelity)
         elif role == Role.WIDENED:
             packed = _encode_widened(group, gains[chosen])
         else:

@@ -26,14 +26,20 @@ _QUIET_TOP = 0.001  # of the upper half of the spectrum; with no more loud than 
 _BURSTY = 0.1  # of the squared mean jump over the mean squared jump, which is 0.64 for Gaussian noise
 _BURSTY_CHANNELS = 1 / 8  # the share of channels that makes a tile bursty
 _SAFE_STEP = 0.25  # meets any RMS bound, where a search finds nothing
-_PASSES = 10  # of the search for a step
-_ESTIMATED_PASSES = 3  # after these, every error is measured
+_HALF = 0.5  # an RMS bound, in units
+_FREE_PASSES = {"default": 2, "best": 4}  # of the search for steps, after which a step can only shrink
+_PASSES = 16
 _STEP_RANGE = 0.125, 2.0**40  # finer steps could pass the predictor's range; coarser ones leave only zeros
-_FLAT_SLOPE = 0.01  # of log error on log step; below it, a larger step changes nothing
-_LEAST_SLOPE = 0.05  # that a secant is trusted with
-_MOVE_RANGE = 0.02, 1.5  # in log step: the least that gives a new slope, and the most in one pass
+_SLOPE_RANGE = 0.25, 1  # of log error on log step
+_MOST_MOVE = 1.0  # in log step, in one pass
+_GROWTH = 1.3  # of the moves in each pass after the free ones
+_CHANCE = 0.9  # over the root of the values that err: twice how much a channel's log error differs between codings
+_FEWEST_COUNTED = 64  # added to those values, so that a nearly empty channel is not aimed far below its bound
+_SPARED = 0.003  # squared bounds for each value that errs: what each pass made lets patches take off
+_GRID = 1.5  # times that chance, between the log steps that channels may take, so that they repeat and pack well
 
-Excess = Callable[[np.ndarray, float], float]
+type Scale = float | np.ndarray  # for all channels, or for each
+Excess = Callable[[np.ndarray, Scale], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -42,15 +48,15 @@ class Candidate:
 
     packed: bytes
     restored: np.ndarray
-    scale: float = 1
+    scale: Scale = 1
 
 
 @dataclass(frozen=True)
 class _Attempt:
-    """One quantisation. Its excess is estimated where that is cheaper than measuring it."""
+    """One quantisation. Each channel's excess is estimated where that is cheaper than measuring it."""
 
-    estimate: float | None
-    measure: Callable[[], float]
+    estimate: np.ndarray | None
+    measure: Callable[[], np.ndarray]
     finish: Callable[[], Candidate]
 
 
@@ -83,33 +89,40 @@ def within_half(values: np.ndarray, trials: int, effort: str) -> Candidate:
     return _shortest([best, in_time(values)]) if probe is not values and _is_bursty(values) else best
 
 
-def at_mean_square(values: np.ndarray, trials: int, effort: str, target: float, excess: Excess) -> Candidate:
-    """The shortest coding found whose `excess`, its true RMS error as a share of the bound, is at most 1.
+def at_mean_square(values: np.ndarray, trials: int, effort: str, excess: Excess) -> Candidate:
+    """The shortest coding found whose `excess`, each channel's true RMS error over its bound, is at most 1.
 
-    `target` is about what the bound is in the units of `values`.
+    A few channels may be left so little over that patching their worst samples costs less than another pass.
+    The bounds are about ½ in the units of `values`.
     """
-    spectra, tolerance = Spectra(values, trials), _TOLERANCE[effort]
+    spectra = Spectra(values, trials)
 
-    def as_spectra(step: float) -> _Attempt:
+    def as_spectra(step: float, scales: np.ndarray) -> _Attempt:
+        spectra.scale_to(scales)
         coded = spectra.quantise(step)
         return _Attempt(
-            spectra.error(coded) / target if len(coded.residuals) else None,
-            lambda: excess(coded.restored, 1),
-            lambda: Candidate(pack_varint(SPECTRAL) + coded.pack() + corrections.NONE, coded.restored),
+            spectra.errors(coded) / _HALF,
+            lambda: excess(coded.restored, scales),
+            lambda: Candidate(pack_varint(SPECTRAL) + coded.pack() + corrections.NONE, coded.restored, scales),
         )
 
-    def in_time(step: float) -> _Attempt:
-        coded = temporal.quantise(values / step, trials, False, _LAGS[effort][-1])
+    def in_time(step: float, scales: np.ndarray) -> _Attempt:
+        steps = shorten(step * scales)
+        coded = temporal.quantise(values / steps, trials, False, _LAGS[effort][-1])
         return _Attempt(
             None,
-            lambda: excess(coded.restored, step),
-            lambda: Candidate(pack_varint(TEMPORAL) + coded.pack(), coded.restored, step),
+            lambda: excess(coded.restored, steps),
+            lambda: Candidate(pack_varint(TEMPORAL) + coded.pack(), coded.restored, steps),
         )
 
-    found = [_search(as_spectra, *spectra.step_for(target * (1 - tolerance / 2)), tolerance)]
+    rows, channels = values.shape
+    step, slope = spectra.step_for(_HALF * _aim(rows, effort))
+    loud = np.count_nonzero(np.abs(spectra.spectra) > _HALF) / channels
+    found = [_search(as_spectra, values.shape, step, slope, loud, effort)]
     if effort == "best" or found[0] is None or _is_bursty(values):
-        found.append(_search(in_time, target * math.sqrt(12) * (1 - tolerance / 2), 1, tolerance))
-    return _shortest([candidate for candidate in found if candidate] or [in_time(_SAFE_STEP).finish()])
+        found.append(_search(in_time, values.shape, _HALF * math.sqrt(12) * _aim(rows, effort), 1, rows, effort))
+    found = found if any(found) else [in_time(_SAFE_STEP, np.ones(channels)).finish()]
+    return _shortest([candidate for candidate in found if candidate])
 
 
 def _shortest(candidates: list[Candidate]) -> Candidate:
@@ -128,28 +141,51 @@ def _is_bursty(values: np.ndarray) -> bool:
     return bool(np.count_nonzero(bursty) >= _BURSTY_CHANNELS * len(bursty))
 
 
-def _search(attempt: Callable[[float], _Attempt], step: float, slope: float, tolerance: float) -> Candidate | None:
-    """Secant search, in logarithms, for the largest step that meets the bound. Only a measured error is believed."""
-    best, low, high, calibration = None, 0.0, math.inf, 1.0
-    last: tuple[float, float] | None = None
-    (finest, coarsest), (least_move, most_move) = _STEP_RANGE, _MOVE_RANGE
+def _chance(count: float) -> float:
+    return _CHANCE / math.sqrt(count + _FEWEST_COUNTED)
+
+
+def _aim(erring: float, effort: str) -> float:
+    """The excess to aim at, so that few channels pass 1 by chance."""
+    return math.exp(-_TOLERANCE[effort] / 4 - _chance(erring))
+
+
+def _overshoot(excess: np.ndarray) -> float:
+    return float(np.maximum(excess**2 - 1, 0).sum())
+
+
+def _search(
+    attempt: Callable[[float, np.ndarray], _Attempt],
+    shape: tuple[int, ...],
+    step: float,
+    slope: float,
+    erring: float,
+    effort: str,
+) -> Candidate | None:
+    """Find each channel a step that meets its bound, since at one step a noisy channel errs more than a smooth one.
+
+    Channels predict each other, so each one's error moves a little with the others' steps. After the free passes,
+    only those that are over their bounds move, which ends the search. Only a measured error is believed.
+    `erring` is how many of a channel's values are quantised to other than 0.
+    """
+    rows, channels = shape
+    aim, grid = _aim(erring, effort), _GRID * _chance(erring)
+    origin, slope = math.log(np.clip(step, *_STEP_RANGE)), float(np.clip(slope, *_SLOPE_RANGE))
+    limits = np.ceil((np.log(_STEP_RANGE) - origin) / grid)
+    notches, calibration = np.zeros(channels), np.ones(channels)
     for number in range(_PASSES):
-        step = float(shorten(min(max(step, finest), coarsest)))
-        if not low < step < high:
-            break
-        tried = attempt(step)
-        excess = calibration * (tried.estimate or 0)
-        if not tried.estimate or number >= _ESTIMATED_PASSES or 1 - tolerance <= excess <= 1:
+        finest = notches.min()
+        tried = attempt(math.exp(origin + finest * grid), shorten(np.exp((notches - finest) * grid)))
+        excess = tried.measure() if tried.estimate is None else calibration * tried.estimate
+        spared = _SPARED * erring * channels / rows * number
+        settled = number >= _FREE_PASSES[effort] or np.median(excess) >= aim - _TOLERANCE[effort] / 2
+        if tried.estimate is not None and (not number or (settled and _overshoot(excess) <= spared)):
             excess = tried.measure()
-            calibration = excess / tried.estimate if tried.estimate else 1
-            best, low, high = (tried, step, high) if excess <= 1 else (best, low, step)
-            if 1 - tolerance <= excess <= 1 or excess == 0 or (excess <= 1 and last and slope < _FLAT_SLOPE):
-                break
-        point = math.log(step), math.log(max(excess, 1e-9) / (1 - tolerance / 2))
-        if last and abs(point[0] - last[0]) > least_move:
-            slope = (point[1] - last[1]) / (point[0] - last[0])
-        move = -point[1] / max(slope, _LEAST_SLOPE)
-        step, last = step * math.exp(min(max(move, -most_move), most_move)), point
-        if not low < step < high and low and high < math.inf:
-            step = math.sqrt(low * high)
-    return best.finish() if best else None
+            calibration = np.divide(excess, tried.estimate, out=calibration, where=tried.estimate > 0)
+        if settled and _overshoot(excess) <= spared:
+            return tried.finish()
+        moves = np.clip(np.log(aim / np.maximum(excess, 1e-9)) / slope, -_MOST_MOVE, _MOST_MOVE) / grid
+        if (late := number - _FREE_PASSES[effort]) >= 0:
+            moves = np.floor(moves * _GROWTH**late) * (excess > 1)
+        notches = np.clip(notches + np.rint(moves), *limits)
+    return None

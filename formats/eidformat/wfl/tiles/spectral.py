@@ -82,7 +82,7 @@ class Spectra:
             cube = np.concatenate([cube, cube[:, : -padding - 1 : -1]], axis=1)
         spectra = dct(cube.reshape(blocks.count, blocks.length, -1), axis=1, norm="ortho")
         self.spectra = spectra.swapaxes(0, 1).reshape(blocks.length, -1)
-        self._peaks = np.maximum(self.spectra.max(axis=1), -self.spectra.min(axis=1))
+        self._scales, self._peaks = np.ones(self.channels), self._find_peaks()
 
     def quantise(self, step: float) -> Spectral:
         step = float(shorten(step))
@@ -92,12 +92,23 @@ class Spectra:
         predict(SPECTRAL, False, coefficients, residuals)
         return Spectral(self.blocks, step, residuals, coefficients)
 
-    def error(self, coded: Spectral) -> float:
-        """The RMS error of the spectra, which but for padding and rounding is that of the samples."""
+    def errors(self, coded: Spectral) -> np.ndarray:
+        """Each channel's RMS error in the spectra, which but for padding and rounding is that of its samples."""
         kept = coded.coefficients.reshape(-1, self.spectra.shape[1])[::-1] * coded.step
         kept -= self.spectra[: len(kept)]
-        squares = sum(np.einsum("ij,ij->", part, part) for part in (kept, self.spectra[len(kept) :]))
-        return float(np.sqrt(squares / self.spectra.size))
+        squares = sum(np.einsum("ij,ij->j", part, part) for part in (kept, self.spectra[len(kept) :]))
+        return np.asarray(
+            self._scales * np.sqrt(np.reshape(squares, (-1, self.channels)).mean(axis=0) / len(self.spectra))
+        )
+
+    def scale_to(self, scales: np.ndarray) -> None:
+        """From now on, quantise each channel as if it had been divided by its scale."""
+        if (scales != self._scales).any():
+            self.spectra *= np.tile(self._scales / scales, self.blocks.count)
+            self._scales, self._peaks = scales, self._find_peaks()
+
+    def _find_peaks(self) -> np.ndarray:
+        return np.asarray(np.maximum(self.spectra.max(axis=1), -self.spectra.min(axis=1)))
 
     def step_for(self, error: float) -> tuple[float, float]:
         """A first guess at the step that gives an RMS error, and the slope of their logarithms there."""

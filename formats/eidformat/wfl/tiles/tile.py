@@ -7,18 +7,19 @@ import numpy as np
 from eidformat.errors import FormatError
 from eidformat.wfl.fields import Cursor
 from eidformat.wfl.tiles.roles import Tile, encode_groups, read_groups, store_groups
+from eidformat.wfl.tiles.samples import Coded
 
 # Tunable
 _DEFLATE_MARGIN = 64  # bytes: deflating is tried where coding saves no more than a quarter of a tile plus this
 
 
-def encode_tile(tile: Tile, opaque: bool) -> bytes:
-    """`opaque` values are no signal, and are only deflated."""
+def encode_tile(tile: Tile, opaque: bool) -> Coded:
+    """The tile's bytes and the values that they decode to. `opaque` values are no signal, and are only deflated."""
     with np.errstate(all="ignore"):
         coded = store_groups(tile.values) if opaque else encode_groups(tile)
     if not opaque and len(coded[0]) >= tile.values.nbytes * 3 // 4 - _DEFLATE_MARGIN:
         coded = min(coded, store_groups(tile.values), key=lambda each: len(each[0]))
-    return coded[0] + checksum(coded[1])
+    return coded[0] + checksum(coded[1]), coded[1]
 
 
 def read_tile(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:
