@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 # Each field's width in bytes, in the order of the file. A signal's field is repeated for all signals before the next.
-_FILE_FIELDS = {
+FILE_FIELDS = {
     "version": 8,
     "patient": 80,
     "recording": 80,
@@ -17,7 +17,7 @@ _FILE_FIELDS = {
     "record_seconds": 8,
     "signals": 4,
 }
-_SIGNAL_FIELDS = {
+SIGNAL_FIELDS = {
     "label": 16,
     "transducer": 80,
     "unit": 8,
@@ -29,7 +29,7 @@ _SIGNAL_FIELDS = {
     "samples": 8,
     "reserved": 32,
 }
-_FILE_BYTES, _SIGNAL_BYTES = sum(_FILE_FIELDS.values()), sum(_SIGNAL_FIELDS.values())
+_FILE_BYTES, _SIGNAL_BYTES = sum(FILE_FIELDS.values()), sum(SIGNAL_FIELDS.values())
 FIRST_BYTE = {".edf": b"0", ".bdf": b"\xff"}
 
 
@@ -56,7 +56,7 @@ class EdfHeader:
     """Text is Latin-1. Raises ValueError where the fields that fix the file's layout cannot be read."""
 
     def __init__(self, content: bytes | memoryview) -> None:
-        fields = {name: cells[0] for name, cells in _split(bytes(content[:_FILE_BYTES]), _FILE_FIELDS, 1).items()}
+        fields = {name: cells[0] for name, cells in _split(bytes(content[:_FILE_BYTES]), FILE_FIELDS, 1).items()}
         count = int(fields["signals"])
         size = _FILE_BYTES + count * _SIGNAL_BYTES
         if count < 1 or len(content) < size:
@@ -67,7 +67,7 @@ class EdfHeader:
         self.may_pause = fields["variant"][:5].endswith("+D")
         self.stated_records, self.record_seconds = _number(fields["records"]), _number(fields["record_seconds"])
 
-        columns = _split(self.bytes[_FILE_BYTES:], _SIGNAL_FIELDS, count)
+        columns = _split(self.bytes[_FILE_BYTES:], SIGNAL_FIELDS, count)
         physical = zip(columns["physical_min"], columns["physical_max"], strict=True)
         digital = zip(columns["digital_min"], columns["digital_max"], strict=True)
         samples = list(map(int, columns["samples"]))
