@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eegcodec.data.folds import fold_numbers
+from eegcodec.support.errors import listing, option
 from eegcodec.support.extras import has_extra
 from eegcodec.training.sampling import evenly_spaced
-from eidbench.classical import DECODERS
+from eidbench.classical import DECODERS, Task
+from eidbench.classical.flicker import bank_cca
 from eidbench.deep import DEFAULT_EPOCHS, NETWORKS, fit_network
 from eidbench.study import SCALE_TRIALS, Classifier, Row, Study, rank
 from eidbench.turns import Turn
+from eidformat.errors import InputError
 
 FAMILY = "uncompressed"
 
@@ -26,24 +29,37 @@ class Decoder:
     fit: Callable[[np.ndarray], Sequence[Classifier]]
 
 
+def check_frequencies(study: Study) -> None:
+    """Refuse, before any training, frequencies that filter-bank CCA cannot use."""
+    task, name = _task(study), study.dataset.trials.name
+    if task.frequencies and bank_cca(task) is None:
+        raise InputError(f"{option('frequencies')} needs trials of a stated rate and at least 0.5 s; {name} has none.")
+    highest = (task.sfreq or 0) / 2
+    if not all(frequency and 0 < frequency < highest for frequency in task.frequencies):
+        raise InputError(f"{name} holds frequencies above 0 and below {highest:g} Hz; got {listing(task.frequencies)}.")
+
+
 def classical_decoders(study: Study) -> list[Decoder]:
     trials = study.dataset.trials
-    shape = (trials.data.shape[1], trials.data.shape[2])
+    task = _task(study)
     scale = float(evenly_spaced(trials.data, SCALE_TRIALS).std(dtype=np.float64)) or 1.0
+
+    def scaled(data: np.ndarray) -> np.ndarray:
+        return np.divide(data, scale, dtype=np.float32)
 
     def fit_turn(name: str, data: np.ndarray, turn: Turn) -> Classifier:
         classes = study.classes[turn.train]
-        pipeline = DECODERS[name](shape, len(np.unique(classes)), trials.sfreq)
+        pipeline = DECODERS[name](replace(task, classes=len(np.unique(classes))))
         assert pipeline is not None
-        pipeline.fit(data[turn.train] / scale, classes)
-        return lambda unseen: rank(pipeline.predict_proba(unseen / scale), pipeline.classes_)
+        pipeline.fit(scaled(data[turn.train]), classes)
+        return lambda unseen: rank(pipeline.predict_proba(scaled(unseen)), pipeline.classes_)
 
     def decoder(name: str) -> Decoder:
         return Decoder(name, lambda data: [fit_turn(name, data, turn) for turn in study.turns])
 
     if not study.can_fit or len(study.names) > _MANY_CLASSES:
         return []
-    return [decoder(name) for name, build in DECODERS.items() if build(shape, len(study.names), trials.sfreq)]
+    return [decoder(name) for name, build in DECODERS.items() if build(task) is not None]
 
 
 def front_decoder(study: Study) -> Decoder | None:
@@ -86,6 +102,12 @@ def network_row(study: Study, name: str) -> Row:
     return Row(
         FAMILY, NETWORKS[name], study.classify([fit_turn(turn) for turn in study.turns], data), raw_bits(study), note
     )
+
+
+def _task(study: Study) -> Task:
+    trials = study.dataset.trials
+    _, channels, samples = trials.data.shape
+    return Task(channels, samples, len(study.names), trials.sfreq, study.settings.frequencies)
 
 
 def raw_bits(study: Study) -> float:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import confusion_matrix
 
+from eidbench.classical import DECODERS
 from eidbench.metrics import NO_ANSWER, label_scores
 from eidbench.peer_curves import bits_to_reach
 from eidbench.published import RATE_ACCURACY
@@ -41,10 +42,12 @@ def summarise(outcome: Outcome, source: str) -> dict[str, Any]:
         "seeds": list(range(settings.options.seed, settings.options.seed + settings.seeds)),
         "quick": settings.quick,
         "split_by": settings.split_by,
+        "frequencies": list(settings.frequencies),
         "warnings": outcome.warnings,
         "labels": rows,
         "published": RATE_ACCURACY | {"note": "the paper's own figure, from other data (ImageNet-EEG)"},
         "advantage": _advantage(rows),
+        "best_classical": _best_classical(rows),
         "subjects": _subjects(study, default.ranked),
         "confusion": confusion_matrix(study.truth, default.ranked[0, :, 0], labels=numbers)[:-1].tolist(),
         **outcome.sections,
@@ -87,6 +90,12 @@ def _advantage(rows: list[dict[str, Any]]) -> dict[str, Any]:
             most = min(max(bits for bits, _ in curve) for curve in curves)
             peers[peer] = {"bits": needed or most, "ratio": (needed or most) / point["bits"], "reached": bool(needed)}
     return {"name": point["name"], "bits": point["bits"], "balanced": point["balanced"], "peers": peers}
+
+
+def _best_classical(rows: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """Chosen by its score on the test trials, which can only flatter it."""
+    classical = (row for row in rows if row["computed"] and row["name"] in DECODERS)
+    return max(classical, key=lambda row: row["balanced"], default=None)
 
 
 def _subjects(study: Study, ranked: np.ndarray) -> dict[str, Any] | None:

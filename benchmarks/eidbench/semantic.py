@@ -42,6 +42,7 @@ def compare(dataset: Dataset, settings: Settings, step: Callable[[str], object],
         require_extra("train", "A benchmark without --model")
     turns, warnings = make_turns(dataset, settings, given)
     study = Study(dataset, turns, settings, step)
+    references.check_frequencies(study)
     obstacle = _training_obstacle(study)
 
     by_seed, by_budget = _models(study, given, obstacle)
@@ -106,8 +107,12 @@ def _references(
     fitted: list[tuple[float, references.Decoder, list[Classifier]]] = []
     for decoder in references.classical_decoders(study):
         study.step(f"Fitting {decoder.name}")
-        classifiers = list(decoder.fit(data))
-        ranked = study.classify(classifiers, data)
+        try:
+            classifiers = list(decoder.fit(data))
+            ranked = study.classify(classifiers, data)
+        except ValueError as error:  # NumPy's LinAlgError is one too
+            rows.append(Row(references.FAMILY, decoder.name, None, note=f"failed: {error!s:.80}"))
+            continue
         rows.append(Row(references.FAMILY, decoder.name, ranked, bits))
         fitted.append((study.accuracy(ranked), decoder, classifiers))
     refitted = []

@@ -27,6 +27,11 @@ def headline(results: dict[str, Any]) -> list[str]:
         f"{data['source']}: {data['eeg']} EEG, {data['trials']:,} held-out trials of {data['shape'][0]} × "
         f"{data['shape'][1]}{averaged}, chance {data['chance']:.1%}."
     ]
+    if classical := results["best_classical"]:
+        lines.append(
+            f"eidcodec gives {results['labels'][0]['balanced']:.1%}. The best classical decoder, {classical['name']}, "
+            f"gives {classical['balanced']:.1%}: {estimate(classical, 'difference', '+')} points against it."
+        )
     for peer, need in best["peers"].items():
         verdict = "needs" if need["reached"] else "has not reached it with"
         lines.append(

@@ -10,14 +10,14 @@ import numpy as np
 
 from eegcodec.data.channels import channel_key
 from eegcodec.data.dataset import Trials
-from eegcodec.data.folds import above_chance, balanced_accuracy, class_weights
+from eegcodec.data.folds import above_chance, balanced_accuracy
 from eegcodec.training.sampling import evenly_spaced
 
 # A name may go on with its reference, as in Fp1-A1.
 _BY_THE_EYES = re.compile(r"(fp[12z]|afp?(7|8|9|10)h?|f(7|8|9|10)|[lsi]o[12]|[hv]?eog\w{0,6})([-:/ ].*)?")
 _MOST_TRIALS = 4000
 _TIME_BINS = 8
-_PENALTY = 0.1  # of a typical feature's variance
+_SHRINKAGE = 0.3  # of a typical feature's variance
 _AS_WELL = 0.85  # of the model's gain over chance
 
 
@@ -56,16 +56,14 @@ def _held_out_answers(features: np.ndarray, classes: np.ndarray, folds: np.ndarr
     for fold in np.unique(folds[folds >= 0]):
         held = folds == fold
         if not held.all():
-            answers[held] = _ridge_answers(features[~held], classes[~held], features[held])
+            answers[held] = _discriminant_answers(features[~held], classes[~held], features[held])
     return answers
 
 
-def _ridge_answers(known: np.ndarray, classes: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-    """Ridge regression onto equally weighted classes. Importing scikit-learn's would outlast a small training."""
-    present, columns = np.unique(classes, return_inverse=True)
-    weights = class_weights(classes)
-    centre = weights @ known
-    weighted = (known - centre).T * weights
-    covariance = weighted @ (known - centre) + _PENALTY * np.eye(len(centre))
-    filters = np.linalg.solve(covariance, weighted @ np.eye(len(present))[columns])
-    return present[((unseen - centre) @ filters).argmax(axis=1)]
+def _discriminant_answers(known: np.ndarray, classes: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """Shrinkage LDA with equal priors. Importing scikit-learn's would outlast a small training."""
+    present, rows = np.unique(classes, return_inverse=True)
+    means = np.stack([known[classes == number].mean(axis=0) for number in present])
+    noise = known - means[rows]
+    filters = np.linalg.solve(noise.T @ noise / len(noise) + _SHRINKAGE * np.eye(known.shape[1]), means.T)
+    return present[(unseen @ filters - (means * filters.T).sum(axis=1) / 2).argmax(axis=1)]
