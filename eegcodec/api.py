@@ -145,6 +145,8 @@ def train(
     checkpoint: PathLike | None = None,
     device: str | None = None,
     progress: bool = False,
+    report: PathLike | None = None,
+    force: bool = False,
 ) -> Model:
     """Train a model on dataset folders, recordings or MNE objects, or on an array of trials with `labels`.
 
@@ -153,10 +155,16 @@ def train(
         sfreq: samples a second. tmin: seconds from the event to the first sample. channels: their names. unit.
     events, preprocessing: how recordings are cut into trials. subject, split: select rows of a dataset folder.
     base: a model to adapt, as `--from` names it. Recordings are then cut as its own were.
+    report: a web page to write, on what the model uses and how it answers. force: replace a file of that name.
     The other keywords are the options of `eidcodec train`; None leaves the choice to the profile.
     """
     arguments = locals()
     require_extra("train", "Training")
+    review = None
+    if report is not None:
+        from eegcodec.reports.model_page import page_writer
+
+        review = page_writer(report, force, data, events, caption_corpus, base)
     from eegcodec.readers import read_dataset
     from eegcodec.training.options import Options
     from eegcodec.training.trainer import train_models
@@ -177,7 +185,7 @@ def train(
     dataset = read_dataset(data, events=events, preprocessing=cutting, subject=subject, split=split)
     if labels is not None and sfreq is None:
         note(f"No {option('sfreq')} is given, so the model knows no frequency in Hz and cannot convert another rate.")
-    return next(train_models(dataset, [options]))
+    return next(train_models(dataset, [options], review=review))
 
 
 def _without(arguments: dict[str, Any], unwanted: str) -> dict[str, Any]:

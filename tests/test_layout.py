@@ -19,7 +19,7 @@ ROWS = """
     images reports training
     encoding decoding truncation
     live importers
-    api
+    api classifier
     simulation
     eegcodec
     eidbench

@@ -1,18 +1,16 @@
 """The plots of the report."""
 
-import io
 from typing import Any
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
+from eegcodec.reports.drawing import confusion_figure
 from eidbench.semantic import OURS
 
 _COLOURS = {OURS: "#0b6e4f", "SZ3": "#c8553d", "ZFP": "#3d6fc8", "paper": "#8a4fbf"}
-_NAMED_LABELS = 48
 
 
 def rate_accuracy(results: dict[str, Any]) -> Figure:
@@ -41,18 +39,7 @@ def rate_accuracy(results: dict[str, Any]) -> Figure:
 
 
 def confusion(results: dict[str, Any]) -> Figure:
-    counts, names = np.array(results["confusion"]), results["data"]["labels"]
-    side = float(np.clip(2.5 + 0.14 * len(names), 4, 9))
-    figure = Figure(figsize=(side + 1, side), layout="constrained")
-    axes = figure.subplots()
-    image = axes.imshow(100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), "Greens", vmin=0, vmax=100)
-    if len(names) <= _NAMED_LABELS:
-        short = [name[:28] for name in names]
-        axes.set_xticks(range(len(names) + 1), [*short, "no answer"], rotation=90, fontsize=8, parse_math=False)
-        axes.set_yticks(range(len(names)), short, fontsize=8, parse_math=False)
-    axes.set(xlabel="Decoded", ylabel="Shown")
-    figure.colorbar(image, label="% of the trials shown", shrink=0.7)
-    return figure
+    return confusion_figure(np.array(results["confusion"]), results["data"]["labels"])
 
 
 def layer_bits(results: dict[str, Any]) -> Figure:
@@ -65,13 +52,6 @@ def layer_bits(results: dict[str, Any]) -> Figure:
     axes.invert_yaxis()
     axes.set_xlabel("Bits a trial, headers included")
     return figure
-
-
-def svg(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": OURS}):
-        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return buffer.getvalue()
 
 
 def _curve(axes: Axes, family: str, rows: list[dict[str, Any]], colour: str) -> None:

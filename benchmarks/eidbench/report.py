@@ -1,6 +1,5 @@
 """Writes results.json, the plots and one self-contained page."""
 
-import base64
 import json
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,8 @@ from matplotlib.figure import Figure
 
 from eegcodec.data.dataset import Dataset
 from eegcodec.data.pictures import picture_bytes, read_picture
+from eegcodec.reports.drawing import data_url, svg
 from eegcodec.semantic.answers import Decoded
-from eidbench.figures import svg
 from eidbench.semantic import Outcome
 from eidbench.tables import Table
 
@@ -35,7 +34,7 @@ def write_report(
     for name, drawing in drawn.items():
         (folder / f"{name}.svg").write_bytes(drawing)
     page = Environment(loader=PackageLoader("eidbench", "."), autoescape=True).get_template("report.html")
-    plots = {name: _data_url("image/svg+xml", drawing) for name, drawing in drawn.items()}
+    plots = {name: data_url("image/svg+xml", drawing) for name, drawing in drawn.items()}
     html = page.render(
         results=results, lines=lines, tables=tables, plots=plots, examples=examples, text=text, sheet=sheet
     )
@@ -52,10 +51,6 @@ def draw_examples(outcome: Outcome) -> list[dict[str, Any]]:
 def example_of(dataset: Dataset, row: int, result: Decoded) -> dict[str, Any]:
     """A line of the sheet: what was shown in a trial, and what was decoded."""
     pictures = (read_picture(dataset.images[row]) if dataset.images else None, result.thumbnail, result.image)
-    urls = [None if picture is None else _data_url("image/png", picture_bytes(picture)) for picture in pictures]
+    urls = [None if picture is None else data_url("image/png", picture_bytes(picture)) for picture in pictures]
     truth = {"label": dataset.labels[row], "caption": dataset.captions[row] if dataset.captions else None}
     return truth | {"result": result} | dict(zip(("stimulus", "thumbnail", "image"), urls, strict=True))
-
-
-def _data_url(media_type: str, data: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"

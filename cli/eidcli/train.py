@@ -1,5 +1,6 @@
 """`eidcodec train`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,6 +10,7 @@ from eegcodec.model.store import add_model
 from eegcodec.readers.sources import files_of
 from eegcodec.reports.inspection import describe_model
 from eegcodec.reports.lines import model_lines
+from eegcodec.support.errors import UsageError
 from eegcodec.support.files import check_free
 from eegcodec.support.notes import note
 from eegcodec.training.options import CAPTIONERS, PAPER_EPOCHS, PAPER_LEARNING_RATE, PROFILES, TOP_LEVELS
@@ -19,6 +21,7 @@ from eidcli.shared import force_option, selection_options, show, tell
 @click.command()
 @click.argument("data", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="FILE", help="The .eidm file to write.")
+@click.option("--report", metavar="FILE", help="Also write a web page on what the model uses, and how it answers.")
 @click.option("--profile", type=click.Choice(PROFILES), help="[default: compact]")
 @click.option("--seed", type=click.IntRange(0), help="[default: 0]")
 @click.option(
@@ -49,7 +52,9 @@ from eidcli.shared import force_option, selection_options, show, tell
 def train(data: tuple[str, ...], output: str, force: bool, no_conditioning: bool, **options: Any) -> None:
     """Train a model on dataset folders or recordings, and report its held-out score."""
     check_free(output, force, *files_of(*data), options["caption_corpus"], options["base"], options["events"])
-    model = eegcodec.train(list(data), progress=True, conditioning=not no_conditioning, **options)
+    if options["report"] and Path(options["report"]).resolve() == Path(output).resolve():
+        raise UsageError("The model and the report need different names.")
+    model = eegcodec.train(list(data), progress=True, force=force, conditioning=not no_conditioning, **options)
     model.save(output, force)
     show("\n".join(model_lines(describe_model(model))))
     tell(f"Wrote {output}.")
