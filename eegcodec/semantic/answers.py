@@ -32,7 +32,7 @@ class Decoded:
     label: str | None = None
     confidence: float | None = None
     unknown: str | None = None  # why the model cannot know
-    top: tuple[tuple[str, float], ...] = ()  # labels and their probabilities, best first
+    top: tuple[tuple[str, float], ...] = ()  # labels and their confidences, best fit first
     caption: str | None = None
     thumbnail: np.ndarray | None = field(default=None, repr=False, compare=False)  # 32 × 32 × 3, uint8
     image: np.ndarray | None = field(default=None, repr=False, compare=False)  # height × width × 3, uint8
@@ -107,7 +107,8 @@ class Interpreter:
             order = probabilities.argmax(axis=1)[:, None]
         else:
             order = np.argsort(-probabilities, axis=1, kind="stable")[:, : self.top]
-        ranked = np.take_along_axis(probabilities, order, axis=1).astype(np.float64).round(4)
+        ranked = np.take_along_axis(self._labels.confidences(probabilities), order, axis=1)
+        ranked = ranked.astype(np.float64).round(4)
         names = self._labels.names
         results: list[Decoded] = []
         for flag, rows, confidences in zip(flags.tolist(), order.tolist(), ranked.tolist(), strict=True):

@@ -17,6 +17,7 @@ class LabelReader:
         known = model.manifest.labels
         self.names = known
         self.anchors = model.file.array("labels/anchors", np.float32, len(known), None)
+        self._shares = _shares(model)
         if labels is None:
             return
         self.names = list(dict.fromkeys(labels))
@@ -25,12 +26,24 @@ class LabelReader:
         place = {name.casefold(): row for row, name in enumerate(known)} | {name: row for row, name in enumerate(known)}
         rows = np.array([place.get(name, place.get(name.casefold(), -1)) for name in self.names])
         self.anchors = self.anchors[rows]
+        if self._shares is not None:
+            self._shares = np.where(rows < 0, self._shares.mean(), self._shares[rows])
         if new := [name for name, row in zip(self.names, rows, strict=True) if row < 0]:
             self.anchors[rows < 0] = _anchor(model, new, text_model, self.anchors.shape[1])
 
     def probabilities(self, embeddings: np.ndarray) -> np.ndarray:
         """Trials × labels, with every label equally likely beforehand."""
         return softmax(similarity(embeddings, self.anchors))
+
+    def confidences(self, probabilities: np.ndarray) -> np.ndarray:
+        """How often each label is right, given how common it was in training.
+
+        The answer is still the best of `probabilities`, or a rare label would never be given.
+        """
+        if self._shares is None:
+            return probabilities
+        weighted = probabilities * self._shares
+        return np.asarray(weighted / weighted.sum(axis=1, keepdims=True))
 
 
 def similarity(embeddings: np.ndarray, anchors: np.ndarray) -> np.ndarray:
@@ -44,6 +57,15 @@ def similarity(embeddings: np.ndarray, anchors: np.ndarray) -> np.ndarray:
 def softmax(scores: np.ndarray) -> np.ndarray:
     weights = np.exp(scores - scores.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _shares(model: Model) -> np.ndarray | None:
+    if "labels/shares.npy" not in model.manifest.members:
+        return None
+    shares = model.file.array("labels/shares", np.float32, len(model.manifest.labels))
+    if not ((shares > 0) & (shares <= 1)).all():
+        raise ModelError(f"Model {model.id} gives a label a share that is not above 0 and at most 1.")
+    return shares.astype(np.float64)
 
 
 def _anchor(model: Model, labels: list[str], text_model: str | None, size: int) -> np.ndarray:

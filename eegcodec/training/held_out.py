@@ -48,7 +48,8 @@ def held_out_scores(
         "above_chance": above_chance(labels, chance + discount * (accuracy - chance), chance),
         "bits": {kind.name.lower(): round(8 * size / len(labels), 1) for kind, size in sizes.items()},
     }
-    return scores, Predictions(labels, posterior.argmax(axis=1), posterior.max(axis=1))
+    answers = posterior.argmax(axis=1)
+    return scores, Predictions(labels, answers, reader.confidences(posterior)[np.arange(len(labels)), answers])
 
 
 def _latents(model: Model, kind: Kind, inputs: dict[str, np.ndarray], starts: range) -> np.ndarray:
