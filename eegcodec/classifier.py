@@ -62,12 +62,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: object) -> np.ndarray:
-        """Each trial's class. For a trial that the encoder flags as unknown it is a guess, and a note says so."""
+        """The class that fits each trial best, however rare. For an unknown trial it is a guess, with a note."""
         answers, columns = self._answers(X, every_class=False), self._columns()
         return self.classes_[[columns[answer.top[0][0]] for answer in answers]]
 
     def predict_proba(self, X: object) -> np.ndarray:
-        """Trials × `classes_`. A trial that the encoder flags as unknown gets all but equal probabilities."""
+        """Trials × `classes_`, allowing for how common each is. An unknown trial gets all but equal ones."""
         answers, columns = self._answers(X, every_class=True), self._columns()
         probabilities = np.zeros((len(answers), len(columns)))
         for row, answer in zip(probabilities, answers, strict=True):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import confusion_matrix
 
+from eegcodec.semantic.answers import Decoded
 from eidbench.classical import DECODERS
 from eidbench.metrics import NO_ANSWER, label_scores
 from eidbench.peer_curves import bits_to_reach
@@ -50,6 +51,7 @@ def summarise(outcome: Outcome, source: str) -> dict[str, Any]:
         "best_classical": _best_classical(rows),
         "subjects": _subjects(study, default.ranked),
         "confusion": confusion_matrix(study.truth, default.ranked[0, :, 0], labels=numbers)[:-1].tolist(),
+        "calibration": _calibration(study, outcome.coded.results),
         **outcome.sections,
         "environment": environment(),
     }
@@ -96,6 +98,17 @@ def _best_classical(rows: list[dict[str, Any]]) -> dict[str, Any] | None:
     """Chosen by its score on the test trials, which can only flatter it."""
     classical = (row for row in rows if row["computed"] and row["name"] in DECODERS)
     return max(classical, key=lambda row: row["balanced"], default=None)
+
+
+def _calibration(study: Study, results: list[Decoded]) -> dict[str, dict[str, float]]:
+    """For each label, the trials on which it was the answer: how many, how confident, and how often right."""
+    answers = study.ranked(results)[:, 0]
+    confidence, right = np.array([result.confidence or 0 for result in results]), answers == study.truth
+    return {
+        name: {"answers": int(given.sum()), "confidence": confidence[given].mean(), "right": right[given].mean()}
+        for number, name in enumerate(study.names)
+        if (given := answers == number).any()
+    }
 
 
 def _subjects(study: Study, ranked: np.ndarray) -> dict[str, Any] | None:

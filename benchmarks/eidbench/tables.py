@@ -5,6 +5,9 @@ from typing import Any
 
 from tabulate import tabulate
 
+from eegcodec.reports.lines import plain
+
+_LISTED_LABELS = 8
 _CAPTION_COLUMNS = {
     **{f"bleu{order}": f"BLEU-{order}" for order in range(1, 5)},
     **{f"rouge1_{part}": f"ROUGE-1 {part.upper()}" for part in "prf"},
@@ -43,6 +46,12 @@ def headline(results: dict[str, Any]) -> list[str]:
 
 def tables(results: dict[str, Any]) -> list[Table]:
     made = [_labels(results), _layers(results)]
+    if len(results["data"]["labels"]) <= _LISTED_LABELS:
+        rows = [
+            [plain(name), str(row["answers"]), f"{100 * row['confidence']:.1f}", f"{100 * row['right']:.1f}"]
+            for name, row in results["calibration"].items()
+        ]
+        made.append(Table("Confidence (%)", ["Answer", "Trials", "Mean confidence", "Right"], rows))
     if subjects := results["subjects"]:
         rows = [[name, str(row["trials"]), estimate(row, "balanced")] for name, row in subjects["rows"].items()]
         rows.append(["mean ± deviation", "", f"{100 * subjects['mean']:.1f} ± {100 * subjects['deviation']:.1f}"])

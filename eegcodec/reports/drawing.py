@@ -9,6 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 _NAMED_LABELS = 48
+_COUNTED_LABELS = 8  # up to which each cell shows its count
 _NAME_LENGTH = 28
 
 
@@ -17,12 +18,17 @@ def confusion_figure(counts: np.ndarray, names: Sequence[str]) -> Figure:
     side = float(np.clip(2.5 + 0.14 * len(names), 4, 9))
     figure = Figure(figsize=(side + 1, side), layout="constrained")
     axes = figure.subplots()
-    image = axes.imshow(100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), "Greens", vmin=0, vmax=100)
+    shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    image = axes.imshow(shares, "Greens", vmin=0, vmax=100)
     if len(names) <= _NAMED_LABELS:
         short = [name[:_NAME_LENGTH] for name in names]
         columns = [*short, "no answer"][: counts.shape[1]]
         axes.set_xticks(range(len(columns)), columns, rotation=90, fontsize=8, parse_math=False)
         axes.set_yticks(range(len(names)), short, fontsize=8, parse_math=False)
+    if len(names) <= _COUNTED_LABELS:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if shares[row, column] > 60 else "black"
+            axes.text(column, row, str(count), color=colour, ha="center", va="center", fontsize=8)
     axes.set(xlabel="Decoded", ylabel="Shown")
     figure.colorbar(image, label="% of the trials shown", shrink=0.7)
     return figure

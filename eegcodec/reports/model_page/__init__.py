@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -70,8 +71,8 @@ def model_page(model: Model, dataset: Dataset, held_out: Predictions) -> bytes:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     page = environment.from_string(files(__name__).joinpath("page.html").read_text("utf-8")).render(
         model=model,
-        source=dataset.trials.name,
-        lines=model_lines(describe_model(model)),
+        source=PurePath(dataset.trials.name).name,
+        lines=model_lines(describe_model(model) | {"preprocessing": None}),  # that has a table
         warnings=manifest.scores["warnings"],
         probed=reliance.trials,
         plots=urls,

@@ -17,7 +17,7 @@ _CHANGE = "Change, %"
 _MOST_BARS = 32
 _NAME_LENGTH = 16
 _MOST_BINS = 10
-_TRIALS_A_BIN = 25
+_TRIALS_A_BIN = 15
 
 
 def channel_bars(reliance: Reliance, names: Sequence[str]) -> Figure:
