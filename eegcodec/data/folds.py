@@ -29,9 +29,30 @@ def fold_numbers(dataset: Dataset) -> np.ndarray:
     """The fold in which each trial is held out, or −1 for never. Rows of a `val` split are the only fold."""
     if dataset.splits and "val" in dataset.splits:
         return np.where(np.array(dataset.splits) == "val", 0, -1)
+    if (by_person := _folds_of_people(dataset)) is not None:
+        return by_person
     runs = run_numbers(dataset)
     count = runs.max() + 1
     return runs * min(MAX_FOLDS, count) // count
+
+
+def held_out_units(dataset: Dataset, folds: np.ndarray) -> int:
+    """How many independent things `folds` hold out: people, where training never sees them, or else trials."""
+    if dataset.subjects:
+        people, held = np.array(dataset.subjects), folds >= 0
+        if all(len(set(folds[people == person].tolist())) == 1 for person in set(people[held])):
+            return len(set(people[held]))
+    return int((folds >= 0).sum())
+
+
+def _folds_of_people(dataset: Dataset) -> np.ndarray | None:
+    """Whole people, dealt in turn; None if there is one person, or if some fold has all the trials of a label."""
+    if not dataset.subjects:
+        return None
+    folds, labels = numbered(dataset.subjects)[1] % MAX_FOLDS, numbered(dataset.labels)[1]
+    present = np.zeros((labels.max() + 1, MAX_FOLDS), bool)
+    present[labels, folds] = True
+    return folds if (present.sum(axis=1) > 1).all() else None
 
 
 def class_weights(classes: np.ndarray) -> np.ndarray:

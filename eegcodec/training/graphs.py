@@ -38,18 +38,19 @@ def trace(function: Callable[..., np.ndarray], inputs: Mapping[str, tuple[int, .
     """The graph of `function`, for any number of trials.
 
     `inputs` gives each argument's name in SPEC.md and its shape for one trial. The function may use arithmetic, `@`,
-    the ufuncs above, slices, `np.concatenate`, `np.take`, `softmax`, and the methods of `Placeholder`.
+    the ufuncs above, slices, `np.concatenate`, `np.take`, `softmax`, `rounded`, and `Placeholder`'s methods.
     """
     recording = _Recording()
     arguments = [Placeholder(recording, name, np.ones((1, *shape), np.float32)) for name, shape in inputs.items()]
     with np.errstate(all="ignore"):  # the examples only carry shapes
         result = cast(Placeholder, function(*arguments))
+    nodes, constants = recording.leading_to(result.name)
     graph = helper.make_graph(
-        [*recording.nodes, helper.make_node("Identity", [result.name], ["output"])],
+        [*nodes, helper.make_node("Identity", [result.name], ["output"])],
         "graph",
         [_declared(name, shape) for name, shape in inputs.items()],
         [_declared("output", result.shape[1:])],
-        recording.constants,
+        constants,
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=_IR_VERSION)
     return bytes(model.SerializeToString())
@@ -61,6 +62,15 @@ def softmax(scores: np.ndarray) -> np.ndarray:
         return scores.apply("Softmax", [scores], scores.example, axis=-1)
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def rounded(values: np.ndarray, limit: int) -> np.ndarray:
+    """The nearest whole numbers within ± `limit`, of an array or a placeholder. A graph can only round by casting."""
+    positive = values.clip(-limit, limit) + (limit + 0.5)
+    if isinstance(positive, Placeholder):
+        whole = positive.apply("Cast", [positive], positive.example, to=onnx.TensorProto.INT32)
+        return positive.apply("Cast", [whole], positive.example, to=onnx.TensorProto.FLOAT) - limit
+    return np.floor(positive) - limit
 
 
 def _declared(name: str, shape: tuple[int, ...]) -> onnx.ValueInfoProto:
@@ -79,6 +89,15 @@ class _Recording:
         array = np.array(value, np.int64 if isinstance(value, _Integers) else np.float32, order="C")
         self.constants.append(numpy_helper.from_array(array, f"c{len(self.constants)}"))
         return self.constants[-1].name
+
+    def leading_to(self, name: str) -> tuple[list[onnx.NodeProto], list[onnx.TensorProto]]:
+        """The nodes and constants that a value depends on; the runtime would compute the others too."""
+        needed = {name}
+        for node in reversed(self.nodes):
+            if node.output[0] in needed:
+                needed.update(node.input)
+        nodes = [node for node in self.nodes if node.output[0] in needed]
+        return nodes, [constant for constant in self.constants if constant.name in needed]
 
 
 class _Integers(list[int]):

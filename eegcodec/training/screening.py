@@ -1,12 +1,11 @@
 """Fits the screen, which flags trials grossly unlike the training data from a few statistics of a few channels."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import nn
 
-from eegcodec.training.export import export
+from eegcodec.training.graphs import trace
 from eegcodec.training.sampling import evenly_spaced
 from eidformat.latents import Flag
 
@@ -29,57 +28,63 @@ _STATISTICS = (
 
 def screen_graph(trials: np.ndarray) -> bytes:
     """The member `screen.onnx`, from trials × channels × samples."""
-    sample = torch.tensor(np.asarray(evenly_spaced(trials, _FIT_TRIALS), np.float32))
-    deviation = sample.std(dim=2).median(dim=0).values
-    live = torch.nonzero(deviation > 1e-6 * deviation.max()).flatten()
-    probes = live[torch.linspace(0, len(live) - 1, min(len(live), _PROBES)).round().long()]
-    return export(_Screen(sample, probes, 1 / deviation[probes, None]), {"trials": trials.shape[1:]})
+    sample = np.asarray(evenly_spaced(trials, _FIT_TRIALS), np.float32)
+    deviation = np.median([trial.std(axis=1) for trial in sample], axis=0)
+    live = np.flatnonzero(deviation > 1e-6 * deviation.max())
+    channels = live[np.linspace(0, len(live) - 1, min(len(live), _PROBES)).round().astype(int)]
+    probes = _Probes(channels, 1 / deviation[channels, None])
+    correlation = _correlation(_steps(probes(sample), 1)).mean(axis=0)
+    low, middle, high = np.quantile(_statistics(probes(sample), correlation), [0.002, 0.5, 0.998], axis=0)
+    flags, below, above = np.array(_STATISTICS).T
+    low, high = low - np.maximum(below, (middle - low) / 2), high + np.maximum(above, (high - middle) / 4)
+    raises = flags[:, None] == np.arange(1, len(Flag))
+
+    def screen(trials: np.ndarray) -> np.ndarray:
+        statistics = _statistics(probes(trials), correlation)
+        outside = np.maximum(np.maximum(low - statistics, statistics - high), 0)
+        return np.concatenate([outside @ raises, statistics[:, -1:]], axis=1)
+
+    return trace(screen, {"trials": trials.shape[1:]})
 
 
-class _Screen(nn.Module):
-    def __init__(self, sample: torch.Tensor, probes: torch.Tensor, gains: torch.Tensor) -> None:
-        super().__init__()
-        self.probes, self.gains = nn.Buffer(probes), nn.Buffer(gains)
-        self.correlation = nn.Buffer(_correlation(self._centred(sample).diff(dim=2)).mean(dim=0))
-        low, middle, high = self._statistics(sample).quantile(torch.tensor([0.002, 0.5, 0.998]), dim=0)
-        flags, below, above = torch.tensor(_STATISTICS).T
-        self.low = nn.Buffer(low - torch.maximum(below, (middle - low) / 2))
-        self.high = nn.Buffer(high + torch.maximum(above, (high - middle) / 4))
-        self.flags = nn.Buffer((flags[:, None] == torch.arange(1, len(Flag))).float())
+@dataclass(frozen=True)
+class _Probes:
+    channels: np.ndarray
+    gains: np.ndarray
 
-    def forward(self, trials: torch.Tensor) -> torch.Tensor:
-        statistics = self._statistics(trials)
-        outside = torch.maximum(self.low - statistics, statistics - self.high).relu()
-        return torch.cat([outside @ self.flags, statistics[:, -1:]], dim=1)
-
-    def _statistics(self, trials: torch.Tensor) -> torch.Tensor:
-        """Trials × statistics, in the order of _STATISTICS."""
-        samples, signal = trials.shape[2], self._centred(trials)
-        energy = _energy(signal)
-        threshold = _FLAT_BELOW * energy.amax(dim=1, keepdim=True).clamp(max=samples) + 2 * _TINY
-        live = (energy / threshold - 1).clamp(0, 1)
-        top, bottom = signal.amax(dim=2, keepdim=True), signal.amin(dim=2, keepdim=True)
-        margin = _AT_RAIL * (top - bottom) + _TINY
-        at_rail = ((signal - top + margin).relu() + (bottom + margin - signal).relu()).sum(dim=2, keepdim=True) / margin
-        steps = [signal[:, :, lag:] - signal[:, :, :-lag] for lag in (min(lag, samples - 1) for lag in _LAGS)]
-        change = torch.cat([_energy(step) for step in steps], dim=2) / energy
-        by_probe = torch.cat([at_rail / samples, change, (energy / samples).log() / 2], dim=2)
-        means = (by_probe * live).sum(dim=1) / live.sum(dim=1).clamp(min=1)
-        # Steps between samples are far more numerous than slow waves, so their correlation varies less by chance.
-        misfit = _energy(_correlation(steps[0]) - self.correlation).mean(dim=1)
-        ratios = (torch.cat([means[:, 1:-1], misfit], dim=1) + 1e-6).log()
-        return torch.cat([1 - live.mean(dim=1), means[:, :1], ratios, means[:, -1:]], dim=1)
-
-    def _centred(self, trials: torch.Tensor) -> torch.Tensor:
-        signal = trials.index_select(1, self.probes)
+    def __call__(self, trials: np.ndarray) -> np.ndarray:
+        signal = np.take(trials, self.channels, axis=1)
         signal = signal - signal[:, :, :1]  # first, so that a constant channel becomes exactly zero
-        return (signal - signal.mean(dim=2, keepdim=True)) * self.gains
+        return np.multiply(signal - signal.mean(axis=2, keepdims=True), self.gains)
 
 
-def _correlation(signal: torch.Tensor) -> torch.Tensor:
-    root = _energy(signal).sqrt()
-    return signal @ signal.mT / root / root.mT
+def _statistics(signal: np.ndarray, usual_correlation: np.ndarray) -> np.ndarray:
+    """Trials × statistics, in the order of _STATISTICS."""
+    samples, energy = signal.shape[2], _energy(signal)
+    threshold = _FLAT_BELOW * np.minimum(energy.max(axis=1, keepdims=True), samples) + 2 * _TINY
+    live = (np.minimum(energy, 2 * threshold) / threshold - 1).clip(0, 1)
+    top, bottom = signal.max(axis=2, keepdims=True), signal.min(axis=2, keepdims=True)
+    margin = _AT_RAIL * (top - bottom) + _TINY
+    near_rail = np.maximum(signal - top + margin, 0) + np.maximum(bottom + margin - signal, 0)
+    at_rail = near_rail.sum(axis=2, keepdims=True) / margin
+    steps = [_steps(signal, min(lag, samples - 1)) for lag in _LAGS]
+    change = np.concatenate([_energy(step) for step in steps], axis=2) / energy
+    by_probe = np.concatenate([at_rail / samples, change, np.log(energy / samples) / 2], axis=2)
+    means = (by_probe * live).sum(axis=1) / np.maximum(live.sum(axis=1), 1)
+    # Steps between samples are far more numerous than slow waves, so their correlation varies less by chance.
+    misfit = _energy(_correlation(steps[0]) - usual_correlation).mean(axis=1)
+    ratios = np.log(np.concatenate([means[:, 1:-1], misfit], axis=1) + 1e-6)
+    return np.concatenate([1 - live.mean(axis=1), means[:, :1], ratios, means[:, -1:]], axis=1)
 
 
-def _energy(signal: torch.Tensor) -> torch.Tensor:
-    return torch.linalg.vector_norm(signal, dim=2, keepdim=True).square() + _TINY
+def _steps(signal: np.ndarray, lag: int) -> np.ndarray:
+    return np.subtract(signal[:, :, lag:], signal[:, :, :-lag])
+
+
+def _correlation(signal: np.ndarray) -> np.ndarray:
+    root = np.sqrt(_energy(signal))
+    return np.divide(signal @ signal.mT / root, root.mT)
+
+
+def _energy(signal: np.ndarray) -> np.ndarray:
+    return np.add((signal * signal).sum(axis=2, keepdims=True), _TINY)

@@ -1,11 +1,11 @@
 """From a dataset to a model, for either profile."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
-import torch
 
 from eegcodec.data.classes import check_classes
 from eegcodec.data.dataset import Dataset
@@ -15,12 +15,10 @@ from eegcodec.data.predictions import Predictions
 from eegcodec.embeddings.text import public_name
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.captions import GENERATIVE
-from eegcodec.support.devices import choose_device
 from eegcodec.support.errors import option
 from eegcodec.support.extras import require_extra
 from eegcodec.support.notes import note
 from eegcodec.training.adapting import as_input_of
-from eegcodec.training.captioner import captioner_members, read_corpus
 from eegcodec.training.eyes import eye_warning
 from eegcodec.training.fitted import Fitted, Targets
 from eegcodec.training.held_out import held_out_scores
@@ -49,8 +47,8 @@ def train_models(
     if len({(variant.profile, variant.label_space, variant.caption_space, variant.base) for variant in variants}) > 1:
         raise InputError("Models that are trained together must have the same profile, text models and base.")
     fit = _profile(options.profile)
-    if choose_device(options.device) == "mps":
-        raise InputError("Training runs on cpu, cuda or cuda:N; got 'mps'.")
+    if options.device != "cpu":
+        _check_device(options.device)
     if dataset.splits and "test" in dataset.splits:
         dataset = dataset.select(np.array(dataset.splits) != "test")
     if options.base:
@@ -77,11 +75,10 @@ def train_models(
     gallery = gallery_members(dataset, drawn, targets.labels, targets.captions) if drawn else {}
     fits = fit(dataset, targets, folds, variants)
     for variant, corpus in zip(variants, corpora, strict=True):
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(variant.seed)
+        with _seeded_torch(variant.seed) if variant.profile == "paper" else nullcontext():
             fitted = next(fits)
-            if targets.captions and "icl" in fitted.layers and variant.generative:
-                torch.manual_seed(variant.seed)
+        if targets.captions and "icl" in fitted.layers and variant.generative:
+            with _seeded_torch(variant.seed):
                 fitted = _with_generator(fitted, targets.captions, corpus, variant)
         manifest = Manifest(
             profile=options.profile,
@@ -121,6 +118,22 @@ def _profile(name: str) -> Callable[[Dataset, Targets, np.ndarray, Sequence[Opti
     return import_module(f"eegcodec.training.{name}.profile").fit
 
 
+def _check_device(device: str) -> None:
+    from eegcodec.support.devices import choose_device
+
+    if choose_device(device) == "mps":
+        raise InputError("Training runs on cpu, cuda or cuda:N; got 'mps'.")
+
+
+@contextmanager
+def _seeded_torch(seed: int) -> Iterator[None]:
+    import torch  # slow to import, and most models are fitted without it
+
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield
+
+
 def _corpus(dataset: Dataset, options: Options) -> list[str]:
     """The generative captioner's further texts, read before any training so that a bad file costs no time."""
     if not dataset.captions:
@@ -128,10 +141,16 @@ def _corpus(dataset: Dataset, options: Options) -> list[str]:
             raise InputError(f"{dataset.trials.name} has no captions, so the options for captions do not apply.")
         if not options.conditioning:
             note(f"{dataset.trials.name} has no captions, so {option('conditioning', False)} has no ICL to change.")
-    return [] if options.caption_corpus is None else read_corpus(options.caption_corpus)
+    if options.caption_corpus is None:
+        return []
+    from eegcodec.training.captioner import read_corpus
+
+    return read_corpus(options.caption_corpus)
 
 
 def _with_generator(fitted: Fitted, captions: Texts, corpus: list[str], options: Options) -> Fitted:
+    from eegcodec.training.captioner import captioner_members
+
     anchors = np.asarray(fitted.members["captions/anchors"])
     members = captioner_members(captions, corpus, None if anchors is captions.vectors else anchors, options)
     return replace(fitted, members=fitted.members | members, captioner=GENERATIVE)

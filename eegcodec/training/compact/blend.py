@@ -1,101 +1,134 @@
-"""Chooses, weighs and calibrates views by their held-out scores."""
+"""Weighs the views by their held-out scores, and calibrates the blend to be as sure as it is right."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
-from eegcodec.training.compact.design import matrix_power
+from eegcodec.training.compact.views import Scores, ViewName
+from eegcodec.training.graphs import softmax
 
-MAX_EVIDENCE = 12
+_KNEE = 1.5  # times a view's usual spread, toward which an odd trial's scores are squeezed
+_RIDGE = 10.0  # nats over all trials, for the square of the best view's weight; few trials thus give an average
+_TOLL = 0.4  # standard errors of the loss's slope that a view must pass to get any weight
+_LEAST_SHARE = 0.04  # of the weight, below which a view is not worth the encoder's time
+_NO_RESPONSE = 0.15  # the prior probability that a trial holds no response at all
+_TEMPER = 2.0  # nats for the square of the logarithm of a correction to the blend's sharpness
+_MOST_LAPSES = 0.95
 
-_WORTH = 2.0  # nats over all held-out trials that a further view must gain
-_WORTH_SHARE, _EVIDENCE_SHARE = 0.005, 0.08  # of the information so far, as each view slows the encoder
-_SIGNIFICANT = 3.0  # standard errors
-_FACTORS = [2 ** (step / 16) for step in sorted(range(-16, 17), key=abs)]
+
+@dataclass(frozen=True)
+class Truth:
+    """What the held-out trials were."""
+
+    groups: np.ndarray
+    weights: np.ndarray  # of each trial; they sum to 1, and each label has an equal share
+    log_prior: np.ndarray  # of each group
+
+    @property
+    def count(self) -> float:
+        """How many equally weighted trials would tell as much."""
+        return float(1 / (self.weights**2).sum())
+
+    def select(self, rows: np.ndarray) -> Truth:
+        return Truth(self.groups[rows], self.weights[rows] / self.weights[rows].sum(), self.log_prior)
+
+    def mean_of_own(self, values: np.ndarray) -> np.ndarray:
+        """The mean over trials of their own group's entry in trials × groups × anything."""
+        return np.asarray(self.weights @ values[np.arange(len(values)), self.groups])
 
 
-def blend_weights(
-    scores: dict[str, np.ndarray], groups: np.ndarray, weights: np.ndarray, log_prior: np.ndarray
-) -> tuple[dict[str, float], float]:
-    """The non-negative weight of each view that gives the best-calibrated posterior, and its mean loss in nats."""
-    stacked = np.stack([score - score.mean(axis=1, keepdims=True) for score in scores.values()], axis=-1)
+@dataclass(frozen=True)
+class Calibration:
+    """From blended scores to a posterior. Two further hypotheses each leave the groups as likely as they were before.
+
+    One is that the trial holds no response, which explains scores that are all middling. The other is a lapse: an
+    artefact or a new person, whose scores mean nothing however high they are.
+    """
+
+    log_prior: np.ndarray
+    silence: float  # the log likelihood of no response, on the scale of the scores
+    sharpness: float = 1.0
+    lapses: float = 0.0
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        silent = 0 * scores[:, :1] + (self.silence + np.log(_NO_RESPONSE / (1 - _NO_RESPONSE)))
+        unsure = softmax(np.concatenate([silent, scores + self.log_prior], axis=1))[:, :1]
+        trusted = (1 - unsure) * (1 - self.lapses)
+        return trusted * softmax(scores * self.sharpness + self.log_prior) + (1 - trusted) * np.exp(self.log_prior)
+
+
+@dataclass(frozen=True)
+class Blend:
+    spreads: dict[ViewName, float]  # of a usual trial's scores
+    weights: dict[ViewName, float]
+    calibration: Calibration
+
+    def __call__(self, scores: Scores) -> np.ndarray:
+        """The posterior over groups. This can be traced."""
+        parts = [_tamed(scores[name], self.spreads[name]) * weight for name, weight in self.weights.items()]
+        return self.calibration(sum(parts[1:], parts[0]))
+
+
+def fit_blend(scores: Scores, truth: Truth, parts: np.ndarray, units: int) -> tuple[Blend, np.ndarray]:
+    """Returns the blend, and the posterior of each trial under weights that were chosen without its part.
+
+    `units` is how many independent things were held out: people, or else trials.
+    """
+    spreads = {name: float(np.median(score.std(axis=1))) or 1.0 for name, score in scores.items()}
+    stacked = np.stack([_tamed(score, spreads[name]) for name, score in scores.items()], axis=-1)
+    unseen = np.empty(stacked.shape[:2])
+    for part in np.unique(parts):
+        rest = parts != part
+        unseen[~rest] = stacked[~rest] @ _weights(stacked[rest], truth.select(rest))
+    calibration = _calibrate(unseen, truth, units)
+    weights = {name: weight for name, weight in zip(scores, _weights(stacked, truth).tolist(), strict=True) if weight}
+    return Blend(spreads, weights, calibration), calibration(unseen)
+
+
+def _tamed(scores: np.ndarray, spread: float) -> np.ndarray:
+    """Centred and bounded, so that no view outshouts the others on a trial unlike those that it knows."""
+    centred = (scores - scores.mean(axis=1, keepdims=True)) / spread
+    return centred / np.sqrt(1 + (centred * centred).mean(axis=1, keepdims=True) / _KNEE**2)
+
+
+def _weights(stacked: np.ndarray, truth: Truth) -> np.ndarray:
+    """A non-negative weight for each view in trials × groups × views. A view that is weak alone is held down more."""
     spread = stacked.std(axis=(0, 1)) + 1e-20
-    stacked /= spread
-    rows = np.arange(len(groups))
-    ridge = 0.02 * (weights**2).sum()  # keeps the weights finite where every held-out trial is right
+    standard = stacked / spread
+    merit = truth.mean_of_own(standard)
+    ridge = _RIDGE / np.maximum(merit / max(merit.max(), 1e-9), 0.01) ** 2
+    weights = _regress(standard, truth, ridge, _TOLL)
+    kept = (weights > _LEAST_SHARE * weights.sum()) | (merit == merit.max())
+    weights = np.where(kept, weights, 0) if weights.any() else kept.astype(float)
+    blended = standard @ weights
+    scale = blended.std() + 1e-20
+    # The penalties shape the blend. Its scale is fitted again without them, and stays above 0 to keep the order.
+    return weights / spread / scale * max(_regress(blended[:, :, None] / scale, truth, 0.1, 0)[0], 0.05)
+
+
+def _regress(stacked: np.ndarray, truth: Truth, ridge: np.ndarray | float, toll: float) -> np.ndarray:
+    own, price = truth.mean_of_own(stacked), toll / np.sqrt(truth.count)
 
     def loss(mix: np.ndarray) -> tuple[float, np.ndarray]:
-        log_posterior = log_softmax(stacked @ mix + log_prior, axis=1)
-        error = np.exp(log_posterior)
-        error[rows, groups] -= 1
-        gradient = np.tensordot(error * weights[:, None], stacked, 2)
-        return -weights @ log_posterior[rows, groups] + ridge * mix @ mix, gradient + 2 * ridge * mix
+        log_posterior = log_softmax(stacked @ mix + truth.log_prior, axis=1)
+        expected = np.tensordot(np.exp(log_posterior) * truth.weights[:, None], stacked, 2)
+        penalty = price * mix.sum() + (ridge * mix) @ mix / truth.count
+        return penalty - truth.mean_of_own(log_posterior), expected - own + price + 2 * ridge * mix / truth.count
 
-    best = minimize(loss, np.full(len(scores), 0.5), jac=True, bounds=[(0, None)] * len(scores))
-    return dict(zip(scores, (best.x / spread).tolist(), strict=True)), float(best.fun)
+    return np.asarray(minimize(loss, np.zeros(len(own)), jac=True, bounds=[(0, None)] * len(own)).x)
 
 
-def choose_views(
-    scores: dict[str, np.ndarray], groups: np.ndarray, weights: np.ndarray, log_prior: np.ndarray
-) -> dict[str, float]:
-    """Add views one at a time for as long as they earn their keep."""
-    chosen: dict[str, float] = {}
-    best, ignorant = np.inf, -weights @ log_prior[groups]
-    while candidates := [name for name in scores if name not in chosen]:
-        trials = ({view: scores[view] for view in (*chosen, name)} for name in candidates)
-        mix, loss = min((blend_weights(trial, groups, weights, log_prior) for trial in trials), key=lambda fit: fit[1])
-        if best - loss < max(_WORTH * (weights**2).sum(), _WORTH_SHARE * (ignorant - loss)):
-            break
-        chosen, best = mix, loss
-    logits = np.sum([weight * scores[name] for name, weight in chosen.items()], axis=0)
-    sharpness = _sharpness(logits, groups, weights, log_prior)
-    return {name: sharpness * weight for name, weight in chosen.items()}
+def _calibrate(scores: np.ndarray, truth: Truth, units: int) -> Calibration:
+    # Where scores are Gaussian log likelihoods, that of no response is half the usual one of the right group.
+    plain = Calibration(truth.log_prior, float(truth.mean_of_own(scores)) / 2)
 
+    def varied(values: np.ndarray) -> Calibration:
+        return replace(plain, sharpness=float(np.exp(values[0])), lapses=float(values[1]))
 
-def _sharpness(logits: np.ndarray, groups: np.ndarray, weights: np.ndarray, log_prior: np.ndarray) -> float:
-    """The factor nearest to 1 that brings the winner's mean probability within a standard error of the accuracy.
+    def loss(values: np.ndarray) -> float:
+        return float(_TEMPER * values[0] ** 2 / truth.count - truth.mean_of_own(np.log(varied(values)(scores))))
 
-    A few ruined trials dominate the loss, so the weights that minimise it are too timid on all the others.
-    """
-    count = 1 / (weights**2).sum()
-    accuracy = (count * weights @ ((logits + log_prior).argmax(axis=1) == groups) + 1) / (count + 2)
-    error = np.sqrt(accuracy * (1 - accuracy) / count)
-    confidences = np.array([weights @ softmax(factor * logits + log_prior, axis=1).max(axis=1) for factor in _FACTORS])
-    return float(_FACTORS[np.maximum(np.abs(confidences - accuracy), error).argmin()])
-
-
-def choose_evidence(scores: dict[str, np.ndarray], posterior: np.ndarray, attributes: np.ndarray) -> list[str]:
-    """Add views one at a time for as long as they tell much more about the attributes."""
-
-    def information(names: list[str]) -> float:
-        tuning = distil_evidence(np.hstack([scores[name] for name in names]), posterior, attributes)[2]
-        return float(np.log1p((attributes @ tuning).var(axis=0)).sum())
-
-    chosen: list[str] = []
-    best = 0.0
-    while candidates := [name for name in scores if name not in chosen]:
-        gained, name = max((information([*chosen, name]), name) for name in candidates)
-        if gained <= best * (1 + _EVIDENCE_SHARE):
-            break
-        chosen, best = [*chosen, name], gained
-    return chosen
-
-
-def distil_evidence(
-    scores: np.ndarray, posterior: np.ndarray, attributes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Reduce attribute scores to a few values with unit noise, free of what the posterior's groups account for.
-
-    Returns matrices such that `scores @ first - posterior @ second` is `attributes @ third` plus that noise.
-    """
-    explained = np.hstack([attributes, posterior])
-    effects = np.linalg.solve(explained.T @ explained + 0.1 * np.eye(explained.shape[1]), explained.T @ scores)
-    residuals = scores - explained @ effects
-    spread = residuals.std(axis=0) + 1e-20
-    freedom = max(len(scores) - explained.shape[1] - scores.shape[1], 1)
-    whitener = matrix_power((residuals / spread).T @ (residuals / spread) / freedom, -0.5, 0.02) / spread[:, None]
-    tuning, by_group = effects[: attributes.shape[1]], effects[attributes.shape[1] :]
-    _, strength, directions = np.linalg.svd(attributes @ tuning @ whitener, full_matrices=False)
-    chance = np.sqrt(scores.shape[1]) + np.sqrt(attributes.shape[1]) + _SIGNIFICANT
-    first = whitener @ directions[strength > chance][:MAX_EVIDENCE].T
-    return first, by_group @ first, tuning @ first
+    least = 0.5 / (units + 1)  # that none has lapsed so far does not show that none will
+    return varied(minimize(loss, [0, least], bounds=[(-3, 3), (least, _MOST_LAPSES)]).x)

@@ -1,5 +1,6 @@
-"""The regression that both front ends share: what is expected of a trial, given its row of a design matrix."""
+"""The regression that all front ends share: what is expected of a trial, given its row of a design matrix."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,33 +63,35 @@ class Linear:
     offsets: np.ndarray
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        return features.reshape(len(features), -1) @ self.filters.T + self.offsets
+        return features.reshape(-1, self.filters.shape[1]) @ self.filters.T + self.offsets
 
-    def then(self, matrix: np.ndarray) -> Linear:
-        """The scores times `matrix`."""
-        return Linear(matrix.T @ self.filters, self.offsets @ matrix)
-
-
-def scatter_matrices(trials: np.ndarray) -> np.ndarray:
-    """Trials × channels × channels, summed over the samples or complex frequencies of the last axis."""
-    real = np.ascontiguousarray(trials).view(trials.real.dtype)
-    return real @ real.swapaxes(1, 2)
+    @classmethod
+    def joined(cls, parts: list[Linear]) -> Linear:
+        return cls(np.vstack([part.filters for part in parts]), np.concatenate([part.offsets for part in parts]))
 
 
-def matrix_power(matrices: np.ndarray, power: float, floor: float = 0.0) -> np.ndarray:
-    """Of Hermitian matrices, after adding `floor` times their mean eigenvalue."""
-    values, vectors = np.linalg.eigh(matrices)
-    values = np.maximum(values, 0) + floor * values.mean(axis=-1, keepdims=True) + 1e-20
-    return (vectors * values[..., None, :] ** power) @ adjoint(vectors)
+@dataclass(frozen=True)
+class View:
+    """One way to score a front end's features: against the groups, and perhaps against the attributes."""
+
+    groups: Linear
+    attributes: Linear | None = None
 
 
-def leading_vectors(matrices: np.ndarray, count: int) -> np.ndarray:
-    """The eigenvectors of the largest eigenvalues, as columns."""
-    return np.linalg.eigh(matrices)[1][..., ::-1][..., :count]
+@dataclass(frozen=True)
+class FrontEnd:
+    """Spatial filters, a function from their sources to features, and views of those. All of it can be traced."""
+
+    spatial: np.ndarray  # sources × channels
+    features: Callable[[np.ndarray], np.ndarray]
+    views: dict[str, View]
 
 
-def adjoint(matrices: np.ndarray) -> np.ndarray:
-    return matrices.conj().swapaxes(-1, -2)
+def discriminant(features: np.ndarray, design: Design, noise: np.ndarray, of_groups: bool = True) -> Linear:
+    """For features whose noise has this covariance. Scores of groups are log likelihoods, up to a constant."""
+    templates = design.templates(features)
+    filters = np.linalg.solve(noise, templates.T).T.astype(np.float32)
+    return Linear(filters, -filters @ design.mean(features) - of_groups * 0.5 * (filters * templates).sum(axis=1))
 
 
 def _apply(matrix: np.ndarray, data: np.ndarray) -> np.ndarray:

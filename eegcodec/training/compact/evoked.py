@@ -3,13 +3,22 @@
 Widths along frequency are in cycles per trial, so nothing here depends on the sampling rate.
 """
 
+from collections.abc import Callable
+
 import numpy as np
-import torch
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d
-from torch import nn
 
-from eegcodec.training.compact.design import Design, Linear, adjoint, leading_vectors, matrix_power, scatter_matrices
+from eegcodec.training.compact.design import Design, FrontEnd, Linear, View
+from eegcodec.training.compact.matrices import (
+    adjoint,
+    inverse_root,
+    leading_vectors,
+    matrix_power,
+    scatter_matrices,
+    typical_covariance,
+)
+from eegcodec.training.compact.signals import Signals
 from eegcodec.training.sampling import evenly_spaced
 
 MAX_SOURCES = 16
@@ -28,47 +37,55 @@ _TRANSIENT_SPAN = 0.1  # of the trial, over which its sources are chosen
 _TRANSIENT_THRESHOLD = 1.75  # times the noise's power, below which a source is dropped
 _GAIN_SPAN = 0.3  # of the trial, over which loudness is measured
 _GAIN_KNEE = 2.0  # times the typical power, from which a moment is turned well down
-_WHITENING_STEPS = 4
+_GAIN_POINTS = 12
+_KEPT_ENERGY = 0.998  # of the filters, when they are abridged
 
 
-class Leveller(nn.Module):
-    """Turns down loud moments and loud directions in each trial, so that blinks and muscle do not swamp the match."""
-
-    def __init__(self, sources: int, samples: int) -> None:
-        super().__init__()
-        spans = min(samples, 12)
-        position = torch.linspace(0, 1, samples)
-        bumps = torch.exp(-0.5 * ((position - torch.linspace(0, 1, spans)[:, None]) / (_GAIN_SPAN / 5)) ** 2)
-        self.gather = nn.Buffer((bumps / bumps.sum(dim=1, keepdim=True)).T.contiguous())
-        self.spread = nn.Buffer(bumps / bumps.sum(dim=0))
-        self.share = nn.Buffer((torch.eye(sources) + 1 / sources) / (2 * (_GAIN_KNEE + 1)))
-        self.identity = nn.Buffer(torch.eye(sources))
-
-    def forward(self, sources: torch.Tensor) -> torch.Tensor:
-        """Trials × sources × samples, centred and near unit variance."""
-        power = self.share @ ((sources * sources) @ self.gather) + _GAIN_KNEE / (_GAIN_KNEE + 1)
-        levelled = sources * (power.rsqrt() @ self.spread)
-        covariance = levelled @ levelled.mT * (0.5 / sources.shape[2]) + 0.5 * self.identity
-        # Newton–Schulz steps toward the inverse square root, as ONNX has no eigendecomposition.
-        size = covariance.square().sum(dim=(1, 2), keepdim=True).sqrt()
-        rest, root = covariance / size, self.identity * (2.5 / size).sqrt()
-        for index in range(_WHITENING_STEPS):
-            step = 1.5 * self.identity - 1.25 * rest
-            root = step @ root
-            rest = step @ rest @ step if index < _WHITENING_STEPS - 1 else rest
-        return root @ levelled
+def fit(signals: Signals, rows: np.ndarray, designs: list[Design]) -> tuple[FrontEnd, np.ndarray]:
+    """The front end, fitted on `rows`, and its features for every trial."""
+    spatial = _whiten_sources(_spatial_filters(signals, rows, designs), signals.sample(rows))
+    levelled = signals.features(spatial, level)
+    fits = [_matched_filters(levelled[rows], design) for design in designs]
+    return FrontEnd(spatial, level, {name: View(*(each[name] for each in fits)) for name in fits[0]}), levelled
 
 
-def spatial_filters(spectra: np.ndarray, designs: list[Design]) -> np.ndarray:
-    """Sources × channels: all channels if they are few, else the mixtures in which the templates stand out most.
+def level(sources: np.ndarray) -> np.ndarray:
+    """Turn down loud moments and loud directions in each trial, so that blinks and muscle do not swamp the match.
 
-    `spectra` is trials × channels × frequencies.
+    `sources` is trials × sources × samples, near unit variance.
     """
-    channels = spectra.shape[1]
+    count, samples = sources.shape[1:]
+    identity = np.eye(count, dtype=np.float32)
+    position, centres = (np.linspace(0, 1, size, dtype=np.float32) for size in (samples, min(samples, _GAIN_POINTS)))
+    bumps = np.exp(-0.5 * ((position - centres[:, None]) / (_GAIN_SPAN / 5)) ** 2)
+    share = (identity + 1 / count) / (2 * (_GAIN_KNEE + 1))  # half a source's own loudness, and half that of all
+    sources = _centred(sources)
+    power = share @ ((sources * sources) @ (bumps.T / bumps.sum(axis=1))) + _GAIN_KNEE / (_GAIN_KNEE + 1)
+    levelled = sources * ((1 / np.sqrt(power)) @ (bumps / bumps.sum(axis=0)))
+    return inverse_root(levelled @ levelled.mT * (0.5 / samples) + 0.5 * identity) @ levelled
+
+
+def abridged(linear: Linear, sources: int) -> Callable[[np.ndarray], np.ndarray]:
+    """The same scores with less work, by rewriting the filters on the few time courses that they share."""
+    filters = linear.filters.reshape(len(linear.filters), sources, -1)
+    rows = np.vstack(filters / (np.linalg.norm(filters, axis=(1, 2), keepdims=True) + 1e-30))
+    _, strengths, courses = np.linalg.svd(rows, full_matrices=False)
+    energy = np.cumsum(strengths**2)
+    courses = courses[: np.searchsorted(energy, _KEPT_ENERGY * energy[-1]) + 1].T
+    if courses.shape[1] >= len(filters):
+        return linear
+    short = Linear((filters @ courses).reshape(len(filters), -1), linear.offsets)
+    return lambda levelled: short(levelled @ courses)
+
+
+def _spatial_filters(signals: Signals, rows: np.ndarray, designs: list[Design]) -> np.ndarray:
+    """Sources × channels: all channels if they are few, else the mixtures in which the templates stand out most."""
+    channels = len(signals.mixing)
     if channels <= MAX_SOURCES:
         return np.eye(channels, dtype=np.float32)
+    spectra = signals.spectra[rows].reshape(len(rows), channels, -1)
     sample = evenly_spaced(spectra, _NOISE_TRIALS)
-    whitener = matrix_power(_typical_covariance(sample), -0.5, 1e-3).astype(np.float32)
+    whitener = matrix_power(typical_covariance(sample), -0.5, 1e-3).astype(np.float32)
     noise = (np.abs(whitener @ sample) ** 2).mean(axis=(0, 1)) + 1e-20
     templates = [design.standard_templates(spectra) for design in designs]
     ratio = np.mean([(np.abs(whitener @ block) ** 2).mean(axis=(0, 1)) for block in templates], axis=0) / noise
@@ -76,25 +93,20 @@ def spatial_filters(spectra: np.ndarray, designs: list[Design]) -> np.ndarray:
     gain = np.maximum(ratio - np.median(ratio), 0) * noise / (noise + _NOISE_FLOOR * noise.mean())
     keep = np.flatnonzero(gain >= 0.05 * gain.max())
     weights = np.sqrt((gain[keep] + 1e-9) / noise[keep]).astype(np.float32)
-    whitener = matrix_power(_typical_covariance(spectra[:, :, keep] * weights), -0.5, 1e-2)
+    whitener = matrix_power(typical_covariance(spectra[:, :, keep] * weights), -0.5, 1e-2)
     signal = sum(scatter_matrices(block[:, :, keep] * weights).mean(axis=0) for block in templates)
     return np.asarray(leading_vectors(whitener @ signal @ whitener, MAX_SOURCES).T @ whitener, np.float32)
 
 
-def whiten_sources(spatial: np.ndarray, trials: np.ndarray) -> np.ndarray:
+def _whiten_sources(spatial: np.ndarray, trials: np.ndarray) -> np.ndarray:
     """Rescale spatial filters so that a typical trial gives uncorrelated sources of unit variance."""
     sources = _centred(spatial @ trials)
     spatial = spatial / _at_least_a_trace(np.median(sources.std(axis=2), axis=0))[:, None]
-    whitener = matrix_power(_typical_covariance(_centred(spatial @ trials)), -0.5, 1e-4) @ spatial
+    whitener = matrix_power(typical_covariance(_centred(spatial @ trials)), -0.5, 1e-4) @ spatial
     return np.asarray(whitener / (np.median(_centred(whitener @ trials).std(axis=(1, 2))) or 1), np.float32)
 
 
-def level(sources: np.ndarray) -> np.ndarray:
-    with torch.no_grad():
-        return np.asarray(Leveller(*sources.shape[1:])(torch.from_numpy(_centred(sources))))
-
-
-def matched_filters(levelled: np.ndarray, design: Design) -> dict[str, Linear]:
+def _matched_filters(levelled: np.ndarray, design: Design) -> dict[str, Linear]:
     """Filters for responses that are narrow in frequency (`steady`) and for those narrow in time (`transient`)."""
     samples = levelled.shape[2]
     spectra = _spectra(levelled)
@@ -163,11 +175,3 @@ def _centred(trials: np.ndarray) -> np.ndarray:
 def _at_least_a_trace(levels: np.ndarray) -> np.ndarray:
     """Give dead channels the level of the loudest, so that nothing amplifies them."""
     return np.where(levels > 1e-6 * levels.max(), levels, levels.max() or 1)
-
-
-def _typical_covariance(trials: np.ndarray) -> np.ndarray:
-    """The mean over trials scaled to equal energy, so that a few loud ones do not decide it."""
-    real = np.ascontiguousarray(trials).view(trials.real.dtype)
-    energy = np.einsum("nct,nct->n", real, real)
-    flat = (real / np.sqrt(energy + 1e-30)[:, None, None]).swapaxes(0, 1).reshape(real.shape[1], -1)
-    return (flat @ flat.T).astype(np.float64) / len(real)

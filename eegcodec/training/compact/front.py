@@ -1,4 +1,4 @@
-"""The shared front end: cross-validates the views, and refits the chosen ones as one network.
+"""The shared front end: cross-validates the views, and refits the chosen ones as one function of the trials.
 
 Its features are a calibrated posterior over groups, followed by evidence on the attributes.
 """
@@ -7,35 +7,36 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from scipy.special import softmax
-from torch import nn
 
-from eegcodec.data.folds import class_weights
+from eegcodec.data.folds import MAX_FOLDS, class_weights
 from eegcodec.training.adapting import EARLIER, Earlier
-from eegcodec.training.compact import blend, power
-from eegcodec.training.compact.design import Linear, leading_vectors
-from eegcodec.training.compact.evoked import Leveller
-from eegcodec.training.compact.views import EVOKED, Signals, Task, View, fit_views
+from eegcodec.training.compact import evoked
+from eegcodec.training.compact.blend import Blend, Truth, fit_blend
+from eegcodec.training.compact.design import FrontEnd, Linear
+from eegcodec.training.compact.evidence import Evidence, fit_evidence
+from eegcodec.training.compact.signals import Signals
+from eegcodec.training.compact.views import EVOKED, Scores, Task, ViewName, front_ends, held_out_views
 
-_KEPT_ENERGY = 0.998  # of the evoked filters, when they are rewritten on a few time courses
+_EARLIER_VIEW = (EARLIER, "")
 
 
 @dataclass(frozen=True)
 class Validated:
     task: Task
+    label_of: np.ndarray  # each group
     row_prior: np.ndarray  # the share of each training trial, with labels equally likely
-    log_prior: np.ndarray  # of each group
-    mix: dict[str, float]  # the weight of each view in the posterior
-    from_earlier: np.ndarray | None  # from an earlier model's embedding to its share of the group scores
-    evidence_views: list[str]
-    evidence: tuple[np.ndarray, np.ndarray, np.ndarray]  # see blend.distil_evidence
+    blend: Blend
+    evidence: Evidence
     features: np.ndarray  # of the trials in a fold
     label_loss: float
 
     @property
-    def views(self) -> list[str]:
-        return list(dict.fromkeys([*self.mix, *self.evidence_views]))
+    def views(self) -> list[ViewName]:
+        return list(dict.fromkeys([*self.blend.weights, *self.evidence.views]))
+
+    @property
+    def uses_earlier(self) -> bool:
+        return _EARLIER_VIEW in self.blend.weights
 
 
 def validate(
@@ -43,143 +44,70 @@ def validate(
     task: Task,
     labels: np.ndarray,
     folds: np.ndarray,
+    units: int,
     step: Callable[[], object],
     earlier: Earlier | None = None,
 ) -> Validated:
+    """`units` is how many independent things the folds hold out."""
     held = np.flatnonzero(folds >= 0)
     label_of = np.zeros(task.count, int)
     label_of[task.groups] = labels
-    group_scores, attribute_scores = _held_out_scores(signals, task, folds, step)
+    by_group, by_attribute = held_out_views(signals, task, folds, step)
     if earlier:
-        group_scores[EARLIER] = earlier.embeddings[held] @ earlier.anchors[label_of].T
+        by_group[_EARLIER_VIEW] = earlier.embeddings[held] @ earlier.anchors[label_of].T
     row_prior = class_weights(labels)
-    log_prior = np.log(np.bincount(task.groups, row_prior))
-    groups, weights = task.groups[held], class_weights(labels[held])
-    mix = blend.choose_views(group_scores, groups, weights, log_prior)
+    truth = Truth(task.groups[held], class_weights(labels[held]), np.log(np.bincount(task.groups, row_prior)))
 
-    # Each fold's posterior is blended without that fold, so that the reported score took no part in selection.
-    posterior = np.empty((len(held), task.count))
-    parts = folds[held] if folds.max() > 0 else np.arange(len(held)) * 2 // len(held)
-    for part in np.unique(parts):
-        rest = parts != part
-        others = {name: scores[rest] for name, scores in group_scores.items()}
-        fold_mix = blend.choose_views(others, groups[rest], class_weights(labels[held][rest]), log_prior)
-        logits = sum(weight * group_scores[name][~rest] for name, weight in fold_mix.items())
-        posterior[~rest] = softmax(logits + log_prior, axis=1)
-
-    attributes = task.attributes[held]
-    chosen = blend.choose_evidence(attribute_scores, posterior, attributes)
-    scores = np.hstack([np.empty((len(held), 0)), *(attribute_scores[name] for name in chosen)])
-    nothing = (np.empty((0, 0)), np.empty((task.count, 0)), np.empty((attributes.shape[1], 0)))
-    evidence = blend.distil_evidence(scores, posterior, attributes) if chosen else nothing
-    features = np.hstack([posterior, scores @ evidence[0] - posterior @ evidence[1]]).astype(np.float32)
-
+    # Each part's posterior is blended without that part, so that the reported score took no part in selection.
+    parts = folds[held] if folds.max() > 1 else np.arange(len(held)) * MAX_FOLDS // len(held)
+    blend, posterior = fit_blend(by_group, truth, parts, units)
+    evidence = fit_evidence(by_attribute, posterior, task.attributes[held])
+    features = evidence.after(posterior, by_attribute).astype(np.float32)
     right = (posterior * (label_of == labels[held, None])).sum(axis=1)
-    loss = -weights @ np.log(right + 1e-9)
-    from_earlier = mix.pop(EARLIER) * earlier.anchors[label_of].T if earlier and EARLIER in mix else None
-    return Validated(task, row_prior, log_prior, mix, from_earlier, chosen, evidence, features, loss)
+    return Validated(task, label_of, row_prior, blend, evidence, features, -truth.weights @ np.log(right))
 
 
-def _held_out_scores(
-    signals: Signals, task: Task, folds: np.ndarray, step: Callable[[], object]
-) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
-    held = folds[folds >= 0]
-    group_scores: dict[str, np.ndarray] = {}
-    attribute_scores: dict[str, np.ndarray] = {}
-    for fold in range(folds.max() + 1):
-        views, features = fit_views(signals, task, np.flatnonzero(folds != fold), (EVOKED, *signals.bands))
-        for name, view in views.items():
-            unseen = features[view.front_end][folds == fold]
-            scores = view.groups(unseen) if task.codes is None else view.groups(unseen) @ task.codes.T
-            group_scores.setdefault(name, np.empty((len(held), task.count), np.float32))[held == fold] = scores
-            if view.attributes:
-                shape = (len(held), task.attributes.shape[1])
-                attribute_scores.setdefault(name, np.empty(shape))[held == fold] = view.attributes(unseen)
-        step()
-    return group_scores, attribute_scores
+class Front:
+    """The chosen views, fitted on `rows`. Calling it can be traced."""
+
+    def __init__(
+        self, signals: Signals, validated: Validated, rows: np.ndarray, earlier: Earlier | None = None
+    ) -> None:
+        self._validated = validated
+        self._from_earlier = earlier.anchors[validated.label_of].T if earlier else None
+        designs, chosen = validated.task.designs(rows), {name for name, _ in validated.views}
+        self._branches = [
+            _Branch(name, fit(rows, designs)[0], validated)
+            for name, fit in front_ends(signals).items()
+            if name in chosen
+        ]
+        self._spatial = [(branch.front_end.spatial @ signals.mixing).astype(np.float32) for branch in self._branches]
+
+    def __call__(self, trials: np.ndarray, earlier: np.ndarray | None = None) -> np.ndarray:
+        """`earlier` is an earlier model's embedding of the trials, if the blend uses it."""
+        by_group: Scores = {} if earlier is None else {_EARLIER_VIEW: earlier @ self._from_earlier}
+        by_attribute: Scores = {}
+        for branch, spatial in zip(self._branches, self._spatial, strict=True):
+            branch.score(spatial @ trials, by_group, by_attribute)
+        return self._validated.evidence.after(self._validated.blend(by_group), by_attribute)
 
 
-class Front(nn.Module):
-    """The chosen views, fitted on `rows`, with every linear step folded into one matrix for each front end."""
+class _Branch:
+    """One front end, with those of its views that are used joined into one matrix."""
 
-    def __init__(self, signals: Signals, validated: Validated, rows: np.ndarray) -> None:
-        super().__init__()
-        task, names = validated.task, validated.views or ["steady"]  # with weight 0, if an earlier model does it all
-        front_ends = dict.fromkeys(name if name in signals.bands else EVOKED for name in names)
-        views, _ = fit_views(signals, task, rows, front_ends)
-        branches, spatial = [], []
-        for front_end in front_ends:
-            own = {name: views[name] for name in names if views[name].front_end == front_end}
-            spatial.append(next(iter(own.values())).spatial)
-            linear, samples = _folded(own, validated), signals.trials.shape[2]
-            branches.append(
-                _EvokedBranch(linear, len(spatial[-1]), samples)
-                if front_end == EVOKED
-                else _PowerBranch(linear, power.band_basis(samples, signals.bands[front_end]))
-            )
-        self.branches = nn.ModuleList(branches)
-        self.sources = [len(filters) for filters in spatial]
-        self.spatial = _buffer(np.vstack(spatial) / signals.scale)
-        self.codes = None if task.codes is None else _buffer(task.codes.T)
-        self.templates = task.count if task.codes is None else task.codes.shape[1]
-        self.log_prior = _buffer(validated.log_prior)
-        self.by_group = _buffer(validated.evidence[1])
-        self.from_earlier = None if validated.from_earlier is None else _buffer(validated.from_earlier)
+    def __init__(self, name: str, front_end: FrontEnd, validated: Validated) -> None:
+        self.front_end = front_end
+        self._used: list[tuple[ViewName, bool, Linear]] = []
+        for kind, view in front_end.views.items():
+            if (name, kind) in validated.blend.weights:
+                self._used.append(((name, kind), True, view.groups))
+            if view.attributes and (name, kind) in validated.evidence.views:
+                self._used.append(((name, kind), False, view.attributes))
+        joined = Linear.joined([linear for _, _, linear in self._used])
+        self._scores = evoked.abridged(joined, len(front_end.spatial)) if name == EVOKED else joined
 
-    def forward(self, trials: torch.Tensor, earlier: torch.Tensor | None = None) -> torch.Tensor:
-        sources = (self.spatial @ trials).split(self.sources, dim=1)
-        first, *others = (branch(part) for branch, part in zip(self.branches, sources, strict=True))
-        scores = sum(others, first)
-        logits = scores[:, : self.templates]
-        logits = (logits if self.codes is None else logits @ self.codes) + self.log_prior
-        if earlier is not None and self.from_earlier is not None:
-            logits = logits + earlier @ self.from_earlier
-        posterior = logits.softmax(dim=1)
-        if not self.by_group.shape[1]:
-            return posterior
-        return torch.cat([posterior, scores[:, self.templates :] - posterior @ self.by_group], dim=1)
-
-
-class _EvokedBranch(nn.Module):
-    def __init__(self, linear: Linear, sources: int, samples: int) -> None:
-        super().__init__()
-        filters = linear.filters.reshape(-1, sources, samples)
-        rows = (filters / (np.linalg.norm(filters, axis=(1, 2), keepdims=True) + 1e-30)).reshape(-1, samples)
-        courses = leading_vectors(rows.T @ rows, samples)
-        energy = np.cumsum(np.square(rows @ courses).sum(axis=0))
-        courses = courses[:, : np.searchsorted(energy, _KEPT_ENERGY * energy[-1]) + 1]
-        self.leveller = Leveller(sources, samples)
-        self.courses = _buffer(courses)
-        self.filters = _buffer((filters @ courses).reshape(len(filters), -1).T)
-        self.offsets = _buffer(linear.offsets)
-
-    def forward(self, sources: torch.Tensor) -> torch.Tensor:
-        levelled = self.leveller(sources - sources.mean(dim=2, keepdim=True))
-        return torch.addmm(self.offsets, (levelled @ self.courses).flatten(1), self.filters)
-
-
-class _PowerBranch(nn.Module):
-    def __init__(self, linear: Linear, basis: np.ndarray) -> None:
-        super().__init__()
-        self.basis, self.filters, self.offsets = map(_buffer, (basis, linear.filters.T, linear.offsets))
-
-    def forward(self, sources: torch.Tensor) -> torch.Tensor:
-        band = sources @ self.basis
-        return torch.addmm(self.offsets, ((band * band).sum(dim=2) + power.LOG_FLOOR).log(), self.filters)
-
-
-def _folded(views: dict[str, View], validated: Validated) -> Linear:
-    """One map from a front end's features to its share of the group scores and of the evidence."""
-    size = validated.task.attributes.shape[1]
-    parts = []
-    for name, view in views.items():
-        templates, evidence = len(view.groups.filters), validated.evidence[0].shape[1]
-        parts.append(view.groups.then(validated.mix.get(name, 0.0) * np.eye(templates, templates + evidence)))
-        if view.attributes and name in validated.evidence_views:
-            reducer = validated.evidence[0][size * validated.evidence_views.index(name) :][:size]
-            parts.append(view.attributes.then(np.pad(reducer, ((0, 0), (templates, 0)))))
-    return Linear(np.sum([part.filters for part in parts], axis=0), np.sum([part.offsets for part in parts], axis=0))
-
-
-def _buffer(array: np.ndarray) -> torch.Tensor:
-    return nn.Buffer(torch.from_numpy(np.ascontiguousarray(array, np.float32)))
+    def score(self, sources: np.ndarray, by_group: Scores, by_attribute: Scores) -> None:
+        scores, start = self._scores(self.front_end.features(sources)), 0
+        for name, of_groups, linear in self._used:
+            (by_group if of_groups else by_attribute)[name] = scores[:, start : start + len(linear.filters)]
+            start += len(linear.filters)

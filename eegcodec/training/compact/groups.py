@@ -9,15 +9,12 @@ from eegcodec.training.fitted import Targets
 from eegcodec.training.targets import MAX_ANCHOR_SIZE
 
 _MIN_GROUP = 4  # trials, on average
-_CODE_SIZE = 48
 _ATTRIBUTES = 16  # from captions, and as many from pictures
 
 
 def candidate_tasks(targets: Targets) -> list[Task]:
-    labels = targets.labels
-    codes = _components(labels.vectors, _CODE_SIZE) if len(labels.names) > MAX_ANCHOR_SIZE else None
-    columns = [part.rows for part in (labels, targets.captions, targets.pictures) if part is not None]
-    return [Task(groups, int(groups.max()) + 1, codes, _attributes(targets, groups)) for groups in groupings(columns)]
+    columns = [part.rows for part in (targets.labels, targets.captions, targets.pictures) if part is not None]
+    return [Task(groups, int(groups.max()) + 1, _attributes(targets, groups)) for groups in groupings(columns)]
 
 
 def groupings(columns: list[np.ndarray]) -> list[np.ndarray]:

@@ -1,15 +1,16 @@
 """The front end alone, as a plain classifier: the strongest decoder that we can offer another codec's output."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-import torch
 
 from eegcodec.data.dataset import Dataset
-from eegcodec.data.folds import fold_numbers, numbered
+from eegcodec.data.folds import fold_numbers, held_out_units, numbered
 from eegcodec.training.compact.front import Front, validate
 from eegcodec.training.compact.groups import groupings
-from eegcodec.training.compact.views import Signals, Task
+from eegcodec.training.compact.signals import Signals
+from eegcodec.training.compact.views import Task
 
 
 class UncodedClassifier:
@@ -20,18 +21,16 @@ class UncodedClassifier:
         self.classes, labels = np.unique(classes, return_inverse=True)
         columns = [labels, *(numbered(column)[1] for column in (dataset.captions, dataset.images) if column)]
         signals, folds = Signals.of(dataset.trials.data, self._sfreq), fold_numbers(dataset)
-        tasks = [Task(rows, int(rows.max()) + 1, None, np.empty((len(rows), 0))) for rows in groupings(columns)]
-        candidates = (validate(signals, task, labels, folds, lambda: None) for task in tasks)
+        self._live = signals.live  # so that the same bands exist, whatever a codec does to the trials
+        tasks = [Task(rows, int(rows.max()) + 1, np.empty((len(rows), 0))) for rows in groupings(columns)]
+        units = held_out_units(dataset, folds)
+        candidates = (validate(signals, task, labels, folds, units, lambda: None) for task in tasks)
         self._validated = min(candidates, key=lambda candidate: candidate.label_loss)
-        self._members = np.zeros((self._validated.task.count, len(self.classes)), np.float32)
-        self._members[self._validated.task.groups, labels] = 1
 
     def fit(self, trials: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """Return a function from trials to a probability for each of `classes`."""
-        front = Front(Signals.of(trials, self._sfreq), self._validated, np.arange(len(trials)))
-
-        def probabilities(unseen: np.ndarray) -> np.ndarray:
-            with torch.no_grad():
-                return np.asarray(front(torch.tensor(unseen, dtype=torch.float32))) @ self._members
-
-        return probabilities
+        front = Front(
+            replace(Signals.of(trials, self._sfreq), live=self._live), self._validated, np.arange(len(trials))
+        )
+        members = np.eye(len(self.classes))[self._validated.label_of]
+        return lambda unseen: front(unseen.astype(np.float32)) @ members

@@ -1,0 +1,123 @@
+"""From a belief to the captions and thumbnail that it implies, by Bayes' rule over the training stimuli."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.linalg import svds
+
+from eegcodec.data.folds import numbered
+from eegcodec.semantic.captions import RULES, rank_captions
+from eegcodec.training.compact.front import Validated
+from eegcodec.training.compact.groups import group_means
+from eegcodec.training.compact.layers import Belief
+from eegcodec.training.graphs import softmax
+from eegcodec.training.targets import Pictures, Texts
+from eidformat.latents import THUMBNAIL_SIDE
+
+_FAINT = 2.0**-10  # scales the anchors' scoring part, so that their meaning alone decides which captions are alike
+_COMPONENTS = 80
+_MAX_STIMULI = 4096
+_VALIDATION_TRIALS = 4000
+_TEMPERS = (1.0, 0.7, 0.5, 0.35, 0.25)
+
+
+@dataclass(frozen=True)
+class CaptionSpace:
+    """The ICL's embedding, whose dot product with a caption's anchor is that caption's log probability.
+
+    An embedding is the belief itself, for the SCL to build on; the log probability of each set of groups in which some
+    caption occurs; a constant; and zeros where the anchors hold the captions' meaning.
+    """
+
+    anchors: np.ndarray
+    sets: np.ndarray  # groups × sets
+    meanings: int
+
+    @classmethod
+    def of(cls, validated: Validated, captions: Texts, label_anchors: np.ndarray) -> CaptionSpace:
+        task, rows = validated.task, captions.rows
+        occurs = np.zeros((len(captions.names), task.count), bool)
+        occurs[rows, task.groups] = True
+        distinct, set_of = numbered(map(tuple, occurs.tolist()))
+        sets = np.array(distinct, np.float32).T
+        centres = group_means(task.attributes @ validated.evidence.tuning, rows)
+        share = np.bincount(rows, validated.row_prior) / (np.bincount(task.groups, validated.row_prior) @ sets)[set_of]
+        constant = np.log(share) - 0.5 * (centres**2).sum(axis=1)
+        scoring = np.hstack([0 * occurs, centres, np.eye(len(distinct))[set_of], constant[:, None]])
+        meaning = np.hstack([captions.whitened()[0], group_means(label_anchors[validated.label_of[task.groups]], rows)])
+        return cls(np.hstack([_FAINT * scoring, meaning], dtype=np.float32), sets, meaning.shape[1])
+
+    def embed(self, belief: Belief) -> np.ndarray:
+        """This can be traced."""
+        padding = 0 * belief.posterior[:, :1] + np.eye(1, 1 + self.meanings, dtype=np.float32)
+        parts = [belief.posterior, belief.evidence, np.log(belief.posterior @ self.sets), padding]
+        return np.concatenate([part for part in parts if part is not None], axis=1) / _FAINT
+
+    def belief(self, embeddings: np.ndarray) -> Belief:
+        """This can be traced."""
+        groups, sets = self.sets.shape
+        return Belief.of(embeddings[:, : self.anchors.shape[1] - sets - 1 - self.meanings] * _FAINT, groups)
+
+    def best_rule(self, belief: Belief, captions: Texts, folds: np.ndarray) -> str:
+        """The rule whose captions share more words with the truth, choosing only among captions from other folds.
+
+        `belief` is of the trials in a fold.
+        """
+        words = [set(text.casefold().split()) for text in captions.names]
+        embeddings, held = self.embed(belief), np.flatnonzero(folds >= 0)
+        overlap = dict.fromkeys(RULES, 0.0)
+        for fold in range(folds.max() + 1):
+            rows = np.flatnonzero(folds[held] == fold)[: _VALIDATION_TRIALS // (folds.max() + 1)]
+            known = np.unique(captions.rows[folds != fold])
+            scores, truths = embeddings[rows] @ self.anchors[known].T, captions.rows[held[rows]]
+            for rule in RULES:
+                picked = known[rank_captions(scores, self.anchors[known], rule).argmax(axis=1)]
+                pairs = ((words[pick], words[truth]) for pick, truth in zip(picked, truths, strict=True))
+                overlap[rule] += sum(2 * len(pick & truth) / (len(pick) + len(truth)) for pick, truth in pairs)
+        return max(RULES, key=lambda rule: overlap[rule])
+
+
+class Painter:
+    """The mean of the training thumbnails, each weighted by how well it explains a belief."""
+
+    def __init__(self, validated: Validated, pictures: Pictures, folds: np.ndarray) -> None:
+        task = validated.task
+        pixels = pictures.thumbnails.reshape(len(pictures.thumbnails), -1).astype(np.float32) / 255
+        self._mean = pixels.mean(axis=0)
+        self._components = _principal_components(pixels - self._mean)
+        values = ((pixels - self._mean) @ self._components.T)[pictures.rows]
+        share = validated.row_prior / np.bincount(task.groups, validated.row_prior)[task.groups]
+        self._temper = 1.0
+        if not validated.evidence.size:
+            self._values = group_means(values, task.groups).astype(np.float32)
+            return
+        rows = np.linspace(0, len(values) - 1, min(len(values), _MAX_STIMULI)).round().astype(int)
+        self._values, self._groups, self._log_share = values[rows], task.groups[rows], np.log(share[rows])
+        self._centres = task.attributes[rows] @ validated.evidence.tuning
+
+        # A new picture lies between the known ones, so evidence is trusted only as far as helps with held-out trials.
+        tried = np.flatnonzero(folds >= 0)[:_VALIDATION_TRIALS]
+        belief = Belief.of(validated.features[: len(tried)], task.count)
+        hidden = np.where(folds[tried, None] == folds[rows], -np.inf, 0)
+        errors = [
+            np.square(softmax(self._fits(belief, temper) + hidden) @ self._values - values[tried]).sum()
+            for temper in _TEMPERS
+        ]
+        self._temper = _TEMPERS[np.argmin(errors)]
+
+    def __call__(self, belief: Belief) -> np.ndarray:
+        """This can be traced."""
+        weights = belief.posterior if belief.evidence is None else softmax(self._fits(belief, self._temper))
+        pixels = weights @ self._values @ self._components + self._mean
+        return pixels.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3)
+
+    def _fits(self, belief: Belief, temper: float) -> np.ndarray:
+        constant = self._log_share - 0.5 * temper * (self._centres**2).sum(axis=1)
+        by_evidence = belief.evidence @ (temper * self._centres.T) + constant
+        return np.add(np.take(np.log(belief.posterior), self._groups, axis=1), by_evidence)
+
+
+def _principal_components(centred: np.ndarray) -> np.ndarray:
+    if len(centred) <= 4 * _COMPONENTS:
+        return np.asarray(np.linalg.svd(centred, full_matrices=False)[2][:_COMPONENTS])
+    return np.asarray(svds(centred, _COMPONENTS, rng=0)[2])
