@@ -78,7 +78,7 @@ def test_the_command_trains_reports_and_stores_a_label_only_model_within_its_bud
 def test_a_seed_repeats_a_model_and_arrays_in_volts_with_a_dead_channel_train():
     dataset, unseen = toy(), toy(60, seed=1)
     data, new = (part.trials.data * np.array([0, 1e-6, 1e-6, 1e-6])[:, None] for part in (dataset, unseen))
-    first, second = (eegcodec.train(data, dataset.labels, seed=3) for _ in range(2))
+    first, second = (eegcodec.train(data, dataset.labels, sfreq=100, seed=3) for _ in range(2))
     assert first.id == second.id
     assert accuracy(first, replace(unseen, trials=replace(unseen.trials, data=new))) > 0.9
 
