@@ -76,15 +76,15 @@ def verify_signal(file: EidFile) -> None:
 def suffixes_for(descriptor: Descriptor) -> list[str]:
     """What the signal can be written as, the one that keeps most first."""
     if descriptor.origin == Origin.EDF:
-        return list(dict.fromkeys([edf.stored_header(descriptor)[0].suffix, ".npy", ".fif", ".edf"]))
+        return list(dict.fromkeys([edf.stored_header(descriptor)[0].suffix, ".npy", ".fif", ".edf", ".bdf"]))
     described = "sfreq" in descriptor.metadata and "unit" in descriptor.metadata
     return {
         Origin.ARRAY: [".npy"],
         Origin.NPZ: [".npz", ".npy"],
         Origin.TRIALS: [".npy", ".fif"] if described else [".npy"],
         Origin.EPOCHS: [".fif", ".npy"],
-        Origin.RAW: [".fif", ".npy", ".edf"],
-        Origin.BRAINVISION: [".vhdr", ".npy", ".fif", ".edf"],
+        Origin.RAW: [".fif", ".npy", ".edf", ".bdf"],
+        Origin.BRAINVISION: [".vhdr", ".npy", ".fif", ".edf", ".bdf"],
     }[descriptor.origin]
 
 

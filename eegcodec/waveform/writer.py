@@ -9,6 +9,7 @@ from eegcodec.support.files import PathLike, atomic_path, check_free
 from eegcodec.support.notes import held_notes, note
 from eegcodec.waveform.decoder import FILE_FORMATS, array_window, suffixes_for
 from eegcodec.waveform.formats import arrays, brainvision, edf
+from eegcodec.waveform.marking import loss_text, mark_file, note_loss
 from eegcodec.waveform.recording import as_raw, read_samples
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
@@ -27,8 +28,13 @@ def write_signal(
     stop: float | None = None,
     salvage: bool = False,
     threads: int | None = None,
+    *,
+    declare_loss: bool = False,
 ) -> None:
-    """Decode to a file, in the format that its name gives. Notes are given once the file is in place."""
+    """Decode to a file, in the format that its name gives. Notes are given once the file is in place.
+
+    Without `declare_loss`, a restored file is exactly what SPEC.md defines. With it, a lossy one says that it is.
+    """
     path, window = Path(path), Window(start, stop)
     stored = Stored(file, window.whole, salvage, threads)
     descriptor, suffix = stored.descriptor, suffix_of(path)
@@ -36,6 +42,7 @@ def write_signal(
         raise InputError(f"Cannot write this signal as {path.name}. End the name in {' or '.join(suffixes)}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
+    remark = loss_text(descriptor) if declare_loss and descriptor.bound else None
     with held_notes() as held, atomic_path(path, force) as scratch:
         if suffix == ".npz":
             arrays.write_npz(stored, window, scratch)
@@ -46,7 +53,11 @@ def write_signal(
         elif suffix == ".npy":
             _write_npy(stored, window, scratch)
         else:
-            _export(stored, window, scratch, suffix)
+            _export(stored, window, scratch, suffix, remark)
+        if remark:
+            # Only the first release stored a name. Its files keep restoring to the same bytes.
+            released = descriptor.name and suffix == suffixes[0] and window.whole
+            note_loss(descriptor, suffix == ".fif" or (not released and mark_file(scratch, remark)))
         _move_companions(scratch, path.resolve().parent, force)
     for message in held:
         note(message)
@@ -69,17 +80,17 @@ def _write_npy(stored: Stored, window: Window, path: Path) -> None:
                 body.view(np.float64).reshape(shape)[:, at : at + block] = read(at, min(at + block, shape[1]))
 
 
-def _export(stored: Stored, window: Window, path: Path, suffix: str) -> None:
-    from eegcodec.waveform.formats import mne_objects  # imports MNE
+def _export(stored: Stored, window: Window, path: Path, suffix: str, remark: str | None) -> None:
+    from eegcodec.waveform.formats import edf_export, mne_objects  # these import MNE
 
     if stored.descriptor.origin not in RECORDINGS:
-        mne_objects.save_fif(mne_objects.make_epochs(stored, window), path)
+        mne_objects.save_fif(mne_objects.make_epochs(stored, window), path, remark)
         return
     with as_raw(stored, window, path.parent) as (raw, _):
         if suffix == ".fif":
-            mne_objects.save_fif(raw, path)
+            mne_objects.save_fif(raw, path, remark)
         else:
-            mne_objects.save_edf(raw, path)
+            edf_export.export_edf(raw, path, stored.descriptor.bound)
 
 
 def _move_companions(scratch: Path, folder: Path, force: bool) -> None:

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from eegcodec.readers.formats.edf_layout import EdfHeader
-from eegcodec.support.errors import listing, reading
+from eegcodec.support.errors import listing
 from eegcodec.support.files import release
 from eegcodec.support.notes import note
 from eegcodec.waveform.feeds import Contents, Feed, array_feed, file_bytes
 from eegcodec.waveform.formats.channels import note_exact, steps_in_a_microvolt
+from eegcodec.waveform.formats.edf_window import cut_edf
 from eegcodec.waveform.stored import Stored, TrackReader
 from eegcodec.waveform.streaming import MappedOutput
 from eegcodec.waveform.window import Window, start_and_stop
@@ -222,16 +223,10 @@ def write(stored: Stored, window: Window, path: Path) -> None:
     if window.whole:
         restore(stored, window, path)
         return
-    import edfio
-
     header, count = stored_header(stored.descriptor)
     chosen, sparse = chosen_records(header, count, window), path.with_suffix(".sparse")
     restore(stored, window, sparse)
-    with reading("the stored recording", "one that can be cut (try .fif or .npy)"):
-        recording = edfio.read_bdf(sparse) if header.width == 3 else edfio.read_edf(sparse)
-        start, stop = (record * recording.data_record_duration for record in (chosen.start, chosen.stop))
-        recording.slice_between_seconds(start, stop)
-        recording.write(path)
-    del recording  # it maps the file, which Windows could then not delete
+    cut_edf(sparse, header, count, chosen, path)
     sparse.unlink()
+    start, stop = (record * header.record_seconds for record in (chosen.start, chosen.stop))
     note(f"{header.suffix[1:].upper()} holds whole records: {start:g} s to {stop:g} s were written.")

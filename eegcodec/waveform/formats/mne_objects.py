@@ -1,8 +1,6 @@
 """Recordings and epochs as MNE holds them: samples in SI units, and the facts needed to make the object again."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +11,18 @@ from mne.io.constants import FIFF
 from eegcodec.data.dataset import UNITS
 from eegcodec.readers.channel_types import channel_type
 from eegcodec.readers.raws import quiet_mne, reading_with_mne
-from eegcodec.support.errors import listing
 from eegcodec.support.notes import note, quiet_libraries
 from eegcodec.waveform.bounds import BOUND_SHARE
 from eegcodec.waveform.feeds import Contents, Feed
 from eegcodec.waveform.formats import arrays
-from eegcodec.waveform.formats.channels import note_exact
+from eegcodec.waveform.formats.channels import ascii_names, note_exact
 from eegcodec.waveform.stored import Stored, TrackReader
 from eegcodec.waveform.window import Window
 from eidformat.errors import EidError, InputError
 from eidformat.wfl.descriptor import Box, Origin, Track
 from eidformat.wfl.fidelity import Fidelity
 
-_LABEL_LENGTH = 16  # in EDF
+_FIF_SECONDS = 2**31  # either side of 1970
 _NOT_KEPT = "Not kept: electrode positions, projectors, subject and device details, and whatever else the file holds."
 
 
@@ -132,32 +129,36 @@ def make_epochs(stored: Stored, window: Window) -> mne.BaseEpochs:
         return mne.EpochsArray(volts, info, events, tmin, names, on_missing="ignore")
 
 
-@contextmanager
-def _writing(kind: str) -> Iterator[None]:
+def save_fif(signal: mne.io.BaseRaw | mne.BaseEpochs, path: Path, remark: str | None = None) -> None:
+    """`remark` joins the file's description."""
+    info = signal.info
+    for channel in info["chs"]:  # FIF rounds these factors to single precision
+        channel.update(cal=1.0, range=1.0)
+    info["description"] = " ".join(filter(None, (info["description"], remark))) or None
     try:
         with quiet_libraries(), quiet_mne():
-            yield
+            _fit_to_fif(signal)
+            signal.save(path, fmt="double")  # single precision would add to the error
     except EidError:
         raise
     except (ValueError, RuntimeError, TypeError, OverflowError) as error:
-        raise InputError(f"MNE cannot write this signal as {kind}: {error}\nA .npy file holds any signal.") from error
+        raise InputError(f"MNE cannot write this signal as FIF: {error}\nA .npy file holds any signal.") from error
 
 
-def save_fif(signal: mne.io.BaseRaw | mne.BaseEpochs, path: Path) -> None:
-    for channel in signal.info["chs"]:  # FIF rounds these factors to single precision
-        channel.update(cal=1.0, range=1.0)
-    with _writing("FIF"):
-        signal.save(path, fmt="double")  # single precision would add to the error
+def _fit_to_fif(signal: mne.io.BaseRaw | mne.BaseEpochs) -> None:
+    signal.rename_channels(dict(zip(signal.ch_names, ascii_names(signal.ch_names, "FIF"), strict=True)))
+    if (start := signal.info["meas_date"]) and abs(start.timestamp()) >= _FIF_SECONDS:
+        note(f"FIF has no date before 1902 or after 2037, so {start.date()} is left out.")
+        signal.set_meas_date(None)
+    if isinstance(signal, mne.BaseEpochs):
+        signal.event_id = {_escaped(name): code for name, code in signal.event_id.items()}
+        return
+    marks = signal.annotations
+    marks.rename({text: _escaped(text) for text in set(marks.description) if _escaped(text) != text})
+    if (moved := np.abs(marks.onset.astype(np.float32) - marks.onset).max(initial=0)) * signal.info["sfreq"] > 1 / 2:
+        note(f"FIF holds times in single precision, which moves annotations by up to {1000 * moved:.2g} ms.")
 
 
-def save_edf(raw: mne.io.BaseRaw, path: Path) -> None:
-    """Export through MNE, which holds the whole recording in memory."""
-    note("EDF rounds each channel to 16 bits of its range and pads the last second. A .fif file does neither.")
-    unfit = [(at, name) for at, name in enumerate(raw.ch_names) if len(name) > _LABEL_LENGTH or not name.isascii()]
-    labels = {name: f"{name.encode('ascii', 'replace').decode()[:11]}~{at}" for at, name in unfit}
-    if start := raw.info["meas_date"]:  # MNE would write the date of the whole recording on a part of it
-        raw.set_meas_date(start + timedelta(seconds=raw.first_time))
-    with _writing("EDF"):
-        raw.load_data().rename_channels(labels).export(path, "edf", physical_range="channelwise")
-    if labels:
-        note(f"EDF labels are {_LABEL_LENGTH} ASCII characters, so {listing(labels, 3)} were shortened.")
+def _escaped(text: str) -> str:
+    """FIF's texts are Latin-1. MNE reads back an escape for another letter only where it has six digits."""
+    return "".join(letter if ord(letter) < 256 else f"&#{ord(letter):06};" for letter in text)
