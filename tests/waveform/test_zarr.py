@@ -1,7 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 
-from eidformat.errors import FormatError
+from eegcodec.waveform import Fidelity, signal_file
+from eegcodec.waveform.grid import on_grid
+from eidformat.errors import FormatError, InputError
 from waveform.signals import eeg
 
 zarr = pytest.importorskip("zarr")
@@ -25,6 +29,50 @@ def test_a_zarr_array_opens_again_within_its_bound(tmp_path, zarr_format, order,
     array = zarr.open_array(tmp_path)
     assert np.abs(array[:] - SIGNAL).max() <= (bound or 0)
     assert array.nbytes_stored() < SIGNAL.nbytes * (0.2 if bound else 0.8)
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+@pytest.mark.parametrize("mode", ["max_error", "rms_error"])
+def test_the_bound_holds_however_the_array_is_written(tmp_path, zarr_format, mode):
+    create(tmp_path, zarr_format, **{mode: 0.7}).resize((8, 0))
+    for start in range(0, 1100, 55):
+        zarr.open_array(tmp_path).append(SIGNAL[:, start : start + 55], axis=1)
+    array = zarr.open_array(tmp_path)
+    for channel in range(8):
+        array[channel, 300:400] = SIGNAL[channel, 300:400]
+    assert 0.6 < np.abs(array[:] - SIGNAL[:, :1100]).max() <= 0.7
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", ">f8", "c8", "i1", "u2", "i8", "u8"])
+@pytest.mark.parametrize("bound", [1e-3, 0.3, 2.5])
+def test_rounding_to_the_grid_stays_within_the_bound_and_moves_nothing_twice(dtype, bound):
+    values = np.frombuffer(np.random.default_rng(0).bytes(4500 * np.dtype(dtype).itemsize), dtype)
+    values = np.vstack([values, np.abs(SIGNAL[:2]).astype(dtype)]).astype(dtype)
+    once, finite = on_grid(values, bound), np.isfinite(values)
+    assert on_grid(once, bound).tobytes() == once.tobytes()
+    assert max(abs(a - b) for a, b in zip(once[finite].tolist(), values[finite].tolist(), strict=True)) <= bound
+
+
+def test_a_trigger_stays_exact_and_a_bound_in_the_wrong_unit_is_refused(tmp_path):
+    array, signal = create(tmp_path, max_error=2), SIGNAL.copy()
+    signal[3] = np.arange(4500) % 100 < 3
+    array[:] = signal
+    assert np.array_equal(array[3], signal[3])
+    with pytest.raises(InputError, match=r"would erase.*volts"):
+        array[:] = SIGNAL * 1e-6
+
+
+@pytest.mark.filterwarnings("ignore::eegcodec.Note")
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_a_store_of_the_first_release_reads_and_keeps_its_bound_when_written_to(tmp_path, zarr_format):
+    create(tmp_path, zarr_format, max_error=0.5)[:] = SIGNAL
+    settings, chunk = (tmp_path / name for name in (("zarr.json", "c/0/0") if zarr_format == 3 else (".zarray", "0.0")))
+    settings.write_text(re.sub(r',\s*"grid": true', "", settings.read_text()))
+    chunk.write_bytes(signal_file(SIGNAL[:, :1000], Fidelity(0.5)))
+    for start in (10, 20):
+        zarr.open_array(tmp_path).resize(SIGNAL.shape)  # writes the settings again
+        zarr.open_array(tmp_path)[:, start] = SIGNAL[:, start]
+    assert 0.4 < np.abs(zarr.open_array(tmp_path)[:] - SIGNAL).max() <= 0.5
 
 
 def test_numcodecs_finds_the_codec_and_never_treats_bytes_as_samples():
