@@ -62,7 +62,8 @@ def test_page_needs_no_other_file_and_keeps_text_as_text(trained):
     [
         (["EEG FP1-REF", "T3", "T7", "Cz..", "oz", "pulse"], True),
         (["TP9", "AF7", "AF8", "TP10"], True),
-        (["C3", "Cz", "C4"], False),
+        (["Cz"], True),
+        ([f"{row}{column}" for row in ("F", "C", "P", "PO") for column in "z1234"], True),
         ([f"{bank}{number}" for bank in "ABCD" for number in range(1, 33)], False),  # BioSemi's C3 is on the forehead
     ],
 )

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 import mne
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from eegcodec.data.channels import channel_key
@@ -12,8 +15,7 @@ from eegcodec.data.channels import channel_key
 _MONTAGE = "spherical_1005"
 _OLDER_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 _REFERENCE = re.compile(r"-(ref|le|avg|[am][12])$")
-_FEWEST_PLACED = 4
-_DENSE = 16  # channels, from which a map may reach to the rim and has no room for names
+_DENSE = 16  # channels, from which the scalp between them is filled in
 
 
 def scalp_maps(maps: dict[str, np.ndarray], channels: Sequence[str]) -> Figure | None:
@@ -22,27 +24,26 @@ def scalp_maps(maps: dict[str, np.ndarray], channels: Sequence[str]) -> Figure |
     sites = {name.casefold(): name for name in montage.ch_names}
     keys = (_REFERENCE.sub("", channel_key(name)) for name in channels)
     placed = {site: row for row, key in enumerate(keys) if (site := sites.get(_OLDER_NAMES.get(key, key)))}
-    if len(placed) < max(_FEWEST_PLACED, len(channels) / 2):
+    if len(placed) < len(channels) / 2:
         return None
     info = mne.create_info(list(placed), 1.0, "eeg").set_montage(montage, verbose="error")
     shown = {title: 100 * values[list(placed.values())] for title, values in maps.items()}
-    highest = max(values.max() for values in shown.values()) or 1.0
-    sparse = len(placed) < _DENSE
+    colours = ScalarMappable(Normalize(0, max(values.max() for values in shown.values()) or 1.0), "Greens")
     figure = Figure(figsize=(1 + 2.5 * len(shown), 3), layout="constrained")
     heads = figure.subplots(1, len(shown), squeeze=False)[0]
     for axes, (title, values) in zip(heads, shown.items(), strict=True):
-        image, _ = mne.viz.plot_topomap(
-            values,
-            info,
-            axes=axes,
-            names=list(placed) if sparse else None,
-            extrapolate="local" if sparse else "head",
-            cmap="Greens",
-            vlim=(0, highest),
-            contours=0,
-            res=128,
-            show=False,
-        )
+        draw = _draw_field if len(placed) >= _DENSE else _draw_dots
+        draw(axes, info, values, colours)
         axes.set_title(title, fontsize=11)
-    figure.colorbar(image, ax=heads, label="Change, %", shrink=0.7)
+    figure.colorbar(colours, ax=heads, label="Change, %", shrink=0.7)
     return figure
+
+
+def _draw_field(axes: Axes, info: mne.Info, values: np.ndarray, colours: ScalarMappable) -> None:
+    limits = colours.get_clim()
+    mne.viz.plot_topomap(values, info, axes=axes, cmap=colours.cmap, vlim=limits, contours=0, res=128, show=False)
+
+
+def _draw_dots(axes: Axes, info: mne.Info, values: np.ndarray, colours: ScalarMappable) -> None:
+    mne.viz.plot_sensors(info, axes=axes, pointsize=150, linewidth=0.5, show=False)
+    axes.collections[0].set_facecolor(colours.to_rgba(values))
