@@ -1,4 +1,4 @@
-"""Compiler settings, and vectors of eight floats for Numba.
+"""Compiler settings, and vectors of eight or sixteen numbers for Numba.
 
 Numba vectorises short loops poorly without fastmath, which would make results depend on the CPU. Each operation here
 is the IEEE one in every lane, so it gives the same bits whichever instructions carry it out.
@@ -6,20 +6,24 @@ is the IEEE one in every lane, so it gives the same bits whichever instructions 
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import batched
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.core.datamodel import DataModelManager
 from numba.core.typing import Context, Signature
-from numba.extending import models, overload, register_model
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, models, register_model
 
 # Tunable
 LANES = 8  # float32s in one AVX register
+WIDE = 16  # and in one of AVX-512; other processors take such a vector in parts
 
 # Kernels allocate nothing, so they run without reference counts, which cost more than the arithmetic.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
@@ -44,16 +48,23 @@ def lanes(*shape: int, dtype: type = np.float32) -> np.ndarray:
     return np.zeros((*shape[:-1], math.ceil(shape[-1] / LANES) * LANES), dtype)
 
 
+def aligned(count: int, dtype: type) -> np.ndarray:
+    """Room for values of four bytes, in which no vector straddles two cache lines."""
+    room = np.empty(count + WIDE, dtype)
+    first = -room.__array_interface__["data"][0] // 4 % WIDE
+    return room[first : first + count]
+
+
 class Vector(types.Type):
-    def __init__(self, element: types.Type) -> None:
-        self.element = element
-        super().__init__(f"{element}x{LANES}")
+    def __init__(self, element: types.Type, count: int = LANES) -> None:
+        self.element, self.count = element, count
+        super().__init__(f"{element}x{count}")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: DataModelManager, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.element).get_value_type(), LANES))
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.element).get_value_type(), vector.count))
 
 
 def _address(
@@ -61,27 +72,36 @@ def _address(
 ) -> ir.Value:
     if signature.args[0].layout != "C":
         raise TypeError("A flat index needs an array in row-major order.")
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+    array, at = context.make_array(signature.args[0])(context, builder, arguments[0]), arguments[1]
+    if numba.config.BOUNDSCHECK:
+        count = context.get_abi_sizeof(vector) * 8 // signature.args[0].dtype.bitwidth
+        for index in (at, builder.add(at, at.type(count - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [at]), vector.as_pointer())
 
 
 @intrinsic
 def load(_: Context, array: types.Array, at: types.Integer) -> _Intrinsic:
     """Eight values of a contiguous array, from the flat index `at`."""
-
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
-        vector = context.get_value_type(signature.return_type)
-        return builder.load(_address(context, builder, signature, arguments, vector), align=4)
-
-    return Vector(array.dtype)(array, types.intp), emit
+    return Vector(array.dtype)(array, types.intp), _emit_load
 
 
 @intrinsic
-def store(_: Context, array: types.Array, at: types.Integer, value: types.Type) -> _Intrinsic:
+def load_wide(_: Context, array: types.Array, at: types.Integer) -> _Intrinsic:
+    return Vector(array.dtype, WIDE)(array, types.intp), _emit_load
+
+
+def _emit_load(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+    vector = context.get_value_type(signature.return_type)
+    return builder.load(_address(context, builder, signature, arguments, vector), align=4)
+
+
+@intrinsic
+def store(_: Context, array: types.Array, at: types.Integer, value: Vector) -> _Intrinsic:
     def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments, arguments[2].type), align=4)
 
-    return types.void(array, types.intp, Vector(array.dtype)), emit
+    return types.void(array, types.intp, Vector(array.dtype, value.count)), emit
 
 
 @intrinsic
@@ -127,18 +147,38 @@ def _broadcast(builder: ir.IRBuilder, vector: ir.Type, value: ir.Value) -> ir.Va
 
 @intrinsic
 def splat(_: Context, value: types.Type) -> _Intrinsic:
-    """A float in every lane."""
+    """A number in every lane."""
+    return Vector(value)(value), _emit_splat
 
+
+@intrinsic
+def floats(_: Context, value: types.Type) -> _Intrinsic:
+    """A number as a float32 in every lane of a wide vector."""
+    return Vector(types.float32, WIDE)(types.float32), _emit_splat
+
+
+@intrinsic
+def wholes(_: Context, value: types.Integer) -> _Intrinsic:
+    """A number as an int32 in every lane of a wide vector."""
+    return Vector(types.int32, WIDE)(types.int32), _emit_splat
+
+
+def _emit_splat(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+    return _broadcast(builder, context.get_value_type(signature.return_type), arguments[0])
+
+
+def _pick(comparison: str, vector: Vector) -> _Intrinsic:
     def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
-        return _broadcast(builder, context.get_value_type(signature.return_type), arguments[0])
+        compare = builder.fcmp_ordered if isinstance(vector.element, types.Float) else builder.icmp_signed
+        return builder.select(compare(comparison, *arguments), *arguments)
 
-    return Vector(value)(value), emit
+    return vector(vector, vector), emit
 
 
 @intrinsic
 def minimum(_: Context, a: Vector, b: Vector) -> _Intrinsic:
     """`a` where it is less than `b`, else `b`."""
-    return a(a, a), lambda context, builder, signature, args: builder.select(builder.fcmp_ordered("<", *args), *args)
+    return _pick("<", a)
 
 
 @intrinsic
@@ -154,18 +194,138 @@ def count_at_most(_: Context, array: types.Array, at: types.Integer, value: type
     return types.int32(array, types.intp, types.int32), emit
 
 
-def _define(function: Callable[..., object], instruction: str) -> None:
-    @intrinsic
-    def apply(_: Context, a: Vector, b: Vector) -> _Intrinsic:
-        return a(a, a), lambda context, builder, signature, args: getattr(builder, instruction)(*args)
-
-    def select(a, b):  # type: ignore[no-untyped-def]  # Numba requires the same signature as the lambda's
-        return (lambda a, b: apply(a, b)) if isinstance(a, Vector) and a == b else None
-
-    overload(function, jit_options={"forceinline": True})(select)
+@intrinsic
+def maximum(_: Context, a: Vector, b: Vector) -> _Intrinsic:
+    """`a` where it is greater than `b`, else `b`."""
+    return _pick(">", a)
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+@intrinsic
+def to_float(_: Context, vector: Vector) -> _Intrinsic:
+    """The nearest float32s."""
+    result = ir.VectorType(ir.FloatType(), vector.count)
+    return Vector(types.float32, vector.count)(vector), lambda _, builder, __, args: builder.sitofp(args[0], result)
+
+
+@intrinsic
+def to_bits(_: Context, vector: Vector) -> _Intrinsic:
+    """The bit patterns of float32s."""
+    result = ir.VectorType(_INT32, vector.count)
+    return Vector(types.int32, vector.count)(vector), lambda _, builder, __, args: builder.bitcast(args[0], result)
+
+
+@intrinsic
+def any_positive(_: Context, vector: Vector) -> _Intrinsic:
+    """Whether any of some integers is above 0."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+        mask = builder.bitcast(
+            builder.icmp_signed(">", arguments[0], arguments[0].type(None)), ir.IntType(vector.count)
+        )
+        return builder.icmp_unsigned("!=", mask, mask.type(0))
+
+    return types.boolean(vector), emit
+
+
+@intrinsic
+def to_whole(_: Context, vector: Vector) -> _Intrinsic:
+    """The nearest int32s, with ties to even, of float32s that are within their range."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+        rounded = _call(builder, f"llvm.rint.v{vector.count}f32", arguments[0])
+        return builder.fptosi(rounded, ir.VectorType(_INT32, vector.count))
+
+    return Vector(types.int32, vector.count)(vector), emit
+
+
+@intrinsic
+def nearest(_: Context, array: types.Array, real: types.Float) -> _Intrinsic:
+    """A float64 within the range of an array's type, rounded to that type with ties to even."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+        value = _call(builder, "llvm.rint.f64", arguments[1]) if array.dtype in types.integer_domain else arguments[1]
+        return context.cast(builder, value, types.float64, array.dtype)
+
+    return array.dtype(array, types.float64), emit
+
+
+@intrinsic
+def lane_sum(_: Context, vector: Vector) -> _Intrinsic:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+        sums = arguments[0]
+        while (count := sums.type.count) > 1:
+            low, high = range(count // 2), range(count // 2, count)
+            sums = builder.fadd(_shuffle(builder, sums, sums, low), _shuffle(builder, sums, sums, high))
+        return builder.extract_element(sums, _INT32(0))
+
+    return vector.element(vector), emit
+
+
+@intrinsic
+def transpose(_: Context, source: types.Array, rows: types.Type, target: types.Array, places: types.Type) -> _Intrinsic:
+    """Copy eight rows of eight int32s as columns. `rows` and `places` are each a flat index and a stride."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> None:
+        def addresses(side: int) -> Iterator[ir.Value]:
+            first, stride = cgutils.unpack_tuple(builder, arguments[side + 1])
+            for row in range(LANES):
+                at = builder.add(first, builder.mul(stride, stride.type(row)))
+                array = types.void(signature.args[side])
+                yield _address(context, builder, array, (arguments[side], at), ir.VectorType(_INT32, LANES))
+
+        vectors, half = [builder.load(address, align=4) for address in addresses(0)], LANES // 2
+        zipped = [lane + side for lane in range(LANES) for side in (0, LANES)]
+        for _ in range(3):  # three perfect shuffles of 8 × 8 values transpose them
+            pairs = zip(vectors[:half], vectors[half:], strict=True)
+            vectors = [_shuffle(builder, *pair, part) for pair in pairs for part in batched(zipped, LANES, strict=True)]
+        for vector, address in zip(vectors, addresses(2), strict=True):
+            builder.store(vector, address, align=4)
+
+    place = types.UniTuple(types.intp, 2)
+    return types.void(source, place, target, place), emit
+
+
+@intrinsic
+def bit_length(_: Context, value: types.Integer) -> _Intrinsic:
+    """As `int.bit_length`, of a number that is not negative."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+        return builder.sub(arguments[0].type(64), builder.ctlz(arguments[0], cgutils.false_bit))
+
+    return types.int64(types.int64), emit
+
+
+def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, picks: Sequence[int]) -> ir.Value:
+    return builder.shuffle_vector(a, b, ir.VectorType(_INT32, len(picks))(list(picks)))
+
+
+def _call(builder: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(value.type, [value.type]), name)
+    return builder.call(function, [value])
+
+
+def _define(function: Callable[..., object], on_floats: str | None, on_integers: str | None) -> None:
+    """Give two vectors of one type an operator. Integers wrap around. Unlike an overload, this compiles nothing."""
+
+    class Typing(AbstractTemplate):
+        def generic(self, arguments: Sequence[types.Type], _: object) -> Signature | None:
+            alike = len(arguments) == 2 and isinstance(arguments[0], Vector) and arguments[0] == arguments[1]
+            return arguments[0](*arguments) if alike else None
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+        instruction = on_floats if isinstance(signature.return_type.element, types.Float) else on_integers
+        return getattr(builder, str(instruction))(*arguments)
+
+    infer_global(function)(Typing)
+    lower_builtin(function, Vector, Vector)(emit)
+
+
+_define(operator.add, "fadd", "add")
+_define(operator.sub, "fsub", "sub")
+_define(operator.mul, "fmul", "mul")
+_define(operator.truediv, "fdiv", None)
+_define(operator.lshift, None, "shl")
+_define(operator.rshift, None, "ashr")
+_define(operator.and_, None, "and_")
+_define(operator.or_, None, "or_")
+_define(operator.xor, None, "xor")

@@ -1,5 +1,7 @@
 """What the exact and the lossy coders both do with a tile's samples."""
 
+from functools import cache
+
 import numpy as np
 
 from eidformat.varint import pack_varint
@@ -35,15 +37,19 @@ def finite_reals(values: np.ndarray) -> np.ndarray:
     return np.take_along_axis(np.where(finite, reals, 0.0), rows, axis=0)
 
 
+@cache
+def limits_of(dtype: np.dtype) -> tuple[float, float]:
+    """The least and the greatest value that a coded sample of a type can take."""
+    if dtype.kind == "f":
+        return -float(np.finfo(dtype).max), float(np.finfo(dtype).max)
+    return float(max(np.iinfo(dtype).min, -_MAX_WHOLE)), float(min(np.iinfo(dtype).max, _MAX_WHOLE))
+
+
 def to_type(reals: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """The nearest finite values of a sample type. Overwrites `reals`."""
-    if dtype.kind == "f":
-        high = float(np.finfo(dtype).max)
-        low = -high
-    else:
-        low, high = max(np.iinfo(dtype).min, -_MAX_WHOLE), min(np.iinfo(dtype).max, _MAX_WHOLE)
+    if dtype.kind != "f":
         np.rint(reals, out=reals)
-    return reals.clip(low, high, out=reals).astype(dtype, copy=False)
+    return reals.clip(*limits_of(dtype), out=reals).astype(dtype, copy=False)
 
 
 def pack_patches(values: np.ndarray, wrong: np.ndarray) -> bytes:

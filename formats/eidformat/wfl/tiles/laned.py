@@ -1,0 +1,116 @@
+"""Coding a matrix in steps of 1 as `temporal` does, many times faster and a little larger.
+
+Its coefficients are sent, not learnt, so sixteen stretches of a channel's time go through one vector's lanes together.
+Matrices are rows × channels, as everywhere, and quickest where each channel is contiguous.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eidformat.varint import pack_varint
+from eidformat.wfl.fields import Cursor, ceil_div, malformed, pack_bytes
+from eidformat.wfl.kernels import bitstream, stretches, tans
+from eidformat.wfl.kernels.simd import WIDE, aligned
+from eidformat.wfl.tiles.samples import limits_of
+
+# Frozen
+MARK = 33  # where a matrix coded in time has its filter's order
+
+# Tunable
+ROWS_AT_ONCE = tans.RUN * WIDE  # a matrix is padded to a multiple of these
+_FEWEST_ROWS = 1024  # shorter stretches are all warm-up
+_VALUE_BITS = 28  # at most, with the fraction, so that no sum of a value, a prediction and a residual overflows
+_CENTRED_ROWS = 64  # about, that give each channel's mean
+
+_MOST_PLAIN_BYTES = 8  # for a residual: an escape of 31 bits
+_MOST_NUMBER_BYTES = 32  # for a setting, and its share of its list's shift
+
+
+@dataclass(frozen=True)
+class Laned:
+    """A quantised matrix."""
+
+    rows: int
+    fraction: int
+    centres: np.ndarray
+    values: np.ndarray  # channels × steps × lanes
+
+    def samples(self, steps: np.ndarray | float, offsets: np.ndarray | float, dtype: np.dtype) -> np.ndarray:
+        """The values of a type that are nearest to the matrix times `steps` plus `offsets`."""
+        maps = np.empty((3, len(self.centres)))
+        maps[0], maps[1], maps[2] = self.centres, steps, offsets
+        out = np.empty((len(self.centres), self.rows), np.float64 if dtype == np.float16 else dtype)  # Numba lacks it
+        line = np.empty(self.values[0].size, np.int32)
+        stretches.to_samples(self.values, maps, 1 / (1 << self.fraction), limits_of(dtype), line, out)
+        return out.astype(dtype, copy=False).T
+
+    @cached_property
+    def restored(self) -> np.ndarray:
+        """What a decoder gets."""
+        return self.samples(1.0, 0.0, np.dtype(np.float64))
+
+
+@dataclass(frozen=True)
+class Quantised(Laned):
+    settings: np.ndarray
+    usuals: np.ndarray
+    residuals: np.ndarray
+
+    def pack(self) -> bytes:
+        channels, size = len(self.centres), self.residuals.size
+        plain = np.empty(_MOST_PLAIN_BYTES * size + _MOST_NUMBER_BYTES * (self.settings.size + 2 * channels), np.uint8)
+        at = bitstream.write_list(plain, 0, self.centres[None], 0, channels)
+        at = bitstream.write_list(plain, at, np.diff(self.usuals, prepend=0)[None], 0, channels)
+        at = stretches.write_settings(plain, at, self.settings)
+        at, low, coded, skipped = tans.write(plain, at, self.usuals, self.rows, self.residuals)
+        fields = b"".join(map(pack_varint, (MARK, self.fraction, skipped)))
+        return fields + b"".join(pack_bytes(stream.tobytes()) for stream in (plain[: ceil_div(at, 8)], coded, low))
+
+
+def quantise(matrix: np.ndarray, whole: bool) -> Quantised | None:
+    """Quantise float64 rows × channels, unless they are too few or range too widely. See `temporal.quantise`."""
+    from eidformat.wfl.kernels import fitting  # decoding does not need it
+
+    rows, channels = matrix.shape
+    if rows < _FEWEST_ROWS:
+        return None
+    by_channel = np.ascontiguousarray(matrix.T)
+    centres = np.rint(by_channel[:, :: rows // _CENTRED_ROWS | 1].mean(axis=1))
+    reach = np.maximum(by_channel.max(axis=1) - centres, centres - by_channel.min(axis=1)).max()
+    spare_bits = _VALUE_BITS - int(reach + 1).bit_length()
+    if spare_bits < 0:
+        return None
+    fraction = 0 if whole else min(spare_bits, stretches.MAX_FRACTION)
+    values, residuals = _room(rows, channels), _room(rows, channels)
+    work, fit = stretches.work_for(values.shape[1]), fitting.fit_for(channels, 0 if whole else 1 << fraction)
+    stretches.interleave(by_channel, centres, fraction, work.line, values)
+    settings, usuals = np.zeros((channels, stretches.SETTINGS), np.int64), np.empty(channels, np.int64)
+    fitting.quantise(values, residuals, settings, usuals, rows, fraction, work, fit)
+    return Quantised(rows, fraction, centres.astype(np.int64), values, settings, usuals, residuals)
+
+
+def read(cursor: Cursor, shape: tuple[int, int]) -> Laned:
+    """Read what follows the mark."""
+    rows, channels = shape
+    fraction, skipped = cursor.integer("a fraction", stretches.MAX_FRACTION), cursor.integer("a stream's start", 7)
+    plain, coded, low = (_padded(cursor.sized()) for _ in range(3))
+    firsts, settings = np.empty((2, channels), np.int64), np.zeros((channels, stretches.SETTINGS), np.int64)
+    at = bitstream.read_list(plain, bitstream.read_list(plain, 0, firsts, 0, channels), firsts, channels, channels)
+    at, usuals = stretches.read_settings(plain, at, settings), firsts[1].cumsum()
+    if at < 0 or usuals.view(np.uint64).max() > tans.MAX_USUAL:
+        raise malformed("a channel's predictor has a setting outside its range")
+    values = _room(rows, channels)
+    tans.read(plain, at, low, coded, skipped, usuals, rows, values)
+    stretches.restore(values, settings, fraction, stretches.work_for(values.shape[1]))
+    return Laned(rows, fraction, firsts[0], values)
+
+
+def _room(rows: int, channels: int) -> np.ndarray:
+    steps = ceil_div(rows, ROWS_AT_ONCE) * tans.RUN
+    return aligned(channels * steps * WIDE, np.int32).reshape(channels, steps, WIDE)
+
+
+def _padded(stream: memoryview) -> np.ndarray:
+    return np.frombuffer(b"".join((stream, bytes(bitstream.SLACK))), np.uint8)
