@@ -29,7 +29,7 @@ def encode(
     lossless: bool = False,
     max_error: float | None = None,
     rms_error: float | None = None,
-    effort: Literal["default", "best"] | None = None,
+    effort: Literal["fast", "default", "best"] | None = None,
     threads: int | None = None,
     unit: Unit | None = None,
     events: PathLike | Mapping[Any, Any] | None = None,

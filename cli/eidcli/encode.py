@@ -14,6 +14,7 @@ from eegcodec.support.errors import plural, reading
 from eegcodec.support.files import STREAM, check_free, write_output
 from eidcli.preprocessing_options import events_option
 from eidcli.shared import force_option, layers_option, level_option, model_option, selection_options, tell, unit_option
+from eidformat.wfl.fidelity import EFFORTS
 
 
 @click.command()
@@ -25,7 +26,7 @@ from eidcli.shared import force_option, layers_option, level_option, model_optio
 @click.option("--lossless", is_flag=True, help="Store the waveform bit for bit.")
 @click.option("--max-error", type=float, help="Store the waveform with no sample further off than this.")
 @click.option("--rms-error", type=float, help="Store the waveform with at most this root-mean-square error.")
-@click.option("--effort", type=click.Choice(["default", "best"]), help="best codes the waveform smaller and slower.")
+@click.option("--effort", type=click.Choice(EFFORTS), help="fast codes the waveform quickly, best a little smaller.")
 @click.option("--threads", type=click.IntRange(1), help="Cores for the waveform.  [default: all, up to 8]")
 @unit_option
 @events_option

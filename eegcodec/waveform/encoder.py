@@ -20,7 +20,8 @@ from eidformat.wfl.descriptor import MAX_TILE_COLUMNS, MAX_TILE_ROWS, MAX_TILE_V
 from eidformat.wfl.fidelity import Fidelity
 
 # Columns and values of a tile. Time for a sample grows with the columns, and memory with the values.
-_TILES = {"default": (160, 1 << 20), "best": (MAX_TILE_COLUMNS, MAX_TILE_VALUES)}
+_TILES = {"fast": (128, 1 << 18), "default": (160, 1 << 20), "best": (MAX_TILE_COLUMNS, MAX_TILE_VALUES)}
+_FEWEST_ROWS = 4096  # in a long signal's tiles, since each tile's predictor must pay for itself
 _LARGEST_BOUND = 2.0**900  # leaves the coder room to multiply it without overflow
 _SPARE_SHARE = 0.01  # the most of a file that a second copy of the descriptor may take
 _TIGHTENINGS = 3  # of the bound of a channel whose RMS error is too large, before it is kept exactly
@@ -72,7 +73,7 @@ def _encode(contents: Contents, fidelity: Fidelity, threads: int) -> Waveform:
     count = sum(track.count(track.whole) for track in descriptor.tracks)
     reached = Reached(fidelity, in_microvolts(contents))
     tiles = _tallied(in_order(_jobs(contents.feeds, fidelity), min(threads, count)), reached)
-    return Waveform(descriptor.origin.version, _parts(descriptor.pack(), tiles, count), reached)
+    return Waveform(max(descriptor.origin.version, fidelity.version), _parts(descriptor.pack(), tiles, count), reached)
 
 
 def _tallied(tiles: Iterator[_CodedTile], reached: Reached) -> Iterator[bytes]:
@@ -101,7 +102,7 @@ def _tiled(track: Track, effort: str) -> Track:
 
     (trials, channels, samples), (columns, values) = track.cube, _TILES[effort]
     channels = evenly(channels, columns // track.parts)
-    rows = min(values // (channels * track.parts), MAX_TILE_ROWS)
+    rows = min(max(values // (channels * track.parts), _FEWEST_ROWS), MAX_TILE_ROWS)
     length = evenly(samples, rows)
     return replace(track, tile=(evenly(trials, rows // length) if length == samples else 1, channels, length))
 
@@ -118,8 +119,7 @@ def _encode_tile(feed: Feed, cube: np.ndarray, place: Place, fidelity: Fidelity)
     from eidformat.wfl.tiles.tile import encode_tile
 
     track, channels = feed.track, slice(place[1], place[1] + cube.shape[1])
-    rows = np.ascontiguousarray(cube.swapaxes(1, 2), track.dtype.newbyteorder("=")).reshape(-1, cube.shape[1])
-    values = rows.view(track.real_type)
+    values = _as_matrix(cube, track, fidelity.effort)
     unit, gains = (
         np.broadcast_to(each, track.cube[1])[channels].repeat(track.parts) for each in (feed.unit, feed.gains)
     )
@@ -133,6 +133,14 @@ def _encode_tile(feed: Feed, cube: np.ndarray, place: Place, fidelity: Fidelity)
         return code(bounds)[0], place, None
     packed, errors = _within_bounds(code, values, np.where(find_triggers(values), 0, bounds), fidelity.mode)
     return packed, place, errors
+
+
+def _as_matrix(cube: np.ndarray, track: Track, effort: str) -> np.ndarray:
+    """Rows × columns of native real numbers, in the order in which the effort's coder goes through them."""
+    native = track.dtype.newbyteorder("=")
+    if effort == "fast" and track.parts == 1:
+        return np.ascontiguousarray(cube.swapaxes(0, 1), native).reshape(cube.shape[1], -1).view(track.real_type).T
+    return np.ascontiguousarray(cube.swapaxes(1, 2), native).reshape(-1, cube.shape[1]).view(track.real_type)
 
 
 def _within_bounds(

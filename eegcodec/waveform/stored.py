@@ -100,7 +100,7 @@ class Stored:
                 return tile, box, None
             raise FormatError(f"{error}{_advice() if self._only_tile is None else ''}") from None
         release(chunk.raw)
-        values = rows.view(track.dtype.newbyteorder("="))
+        values = (rows if track.parts == 1 else np.ascontiguousarray(rows)).view(track.dtype.newbyteorder("="))
         return tile, box, values.reshape(trials, samples, channels).swapaxes(1, 2)
 
     def note_damage(self) -> None:

@@ -1,10 +1,11 @@
 """The parts of a `.eid` file, header and chunk, to bytes and back. `eidformat.reader` walks a whole file."""
 
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+
+from zlib_ng.zlib_ng import crc32
 
 from eidformat.errors import FormatError
 from eidformat.varint import pack_varint, read_varint
@@ -58,7 +59,7 @@ class Header:
     @cached_property
     def crc(self) -> int:
         """Where every chunk's checksum starts, so that each one covers the header too."""
-        return zlib.crc32(self.packed)
+        return crc32(self.packed)
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Chunk:
     @cached_property
     def intact(self) -> bool:
         stated = int.from_bytes(self.raw[-_CRC_BYTES:], "little")
-        return zlib.crc32(self.raw[:-_CRC_BYTES], self.header_crc) == stated
+        return crc32(self.raw[:-_CRC_BYTES], self.header_crc) == stated
 
     @property
     def damage(self) -> str:
@@ -168,7 +169,7 @@ def pack_chunk(header: Header, kind: int, index: int, count: int, payload: bytes
     marker = WFL_MARKER if kind == Kind.WFL else b""
     fields = b"".join(map(pack_varint, (index, count, len(payload))))
     body = b"".join((bytes([kind | _LAST_BIT * last]), marker, fields, payload))
-    return body + zlib.crc32(body, header.crc).to_bytes(_CRC_BYTES, "little")
+    return body + crc32(body, header.crc).to_bytes(_CRC_BYTES, "little")
 
 
 def pack_slice(header: Header, kind: int, parts: Iterable[tuple[int, bytes | memoryview]]) -> Iterator[bytes]:

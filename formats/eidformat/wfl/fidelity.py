@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
+from eidformat.container import FIRST_VERSION
 from eidformat.errors import InputError
 
 # Frozen
 MODES = ("lossless", "max-error", "rms-error")
 
 # Tunable
-EFFORTS = ("default", "best")
+EFFORTS = ("fast", "default", "best")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Fidelity:
         if self.max_error is not None:
             return "max-error"
         return "lossless" if self.rms_error is None else "rms-error"
+
+    @property
+    def version(self) -> int:
+        """The first format version that has the tiles which this effort makes."""
+        return 2 if self.effort == "fast" else FIRST_VERSION
 
     @property
     def bound(self) -> float:

@@ -93,6 +93,12 @@ class Cursor:
             raise malformed(f"{what} is {value:,}, outside {least:,} to {limit:,}")
         return value
 
+    def skip(self, mark: int, version: int) -> bool:
+        """Pass over the next byte if it is `mark` and the file's version has that mark."""
+        found = self.version >= version and self._position < len(self._data) and self._data[self._position] == mark
+        self._position += found
+        return found
+
     def sized(self) -> memoryview:
         return self.take(self.integer("a length", len(self._data)))
 

@@ -6,8 +6,9 @@ from eidformat.varint import pack_varint
 from eidformat.wfl.fields import Cursor, malformed, pack_blob, pack_bytes, pack_real, pack_runs
 from eidformat.wfl.kernels import entropy, lattice
 from eidformat.wfl.kernels.predictor import MAX_VALUE
-from eidformat.wfl.tiles import temporal
+from eidformat.wfl.tiles import laned, temporal
 from eidformat.wfl.tiles.samples import apply_patches, bits, columns, finite_reals, pack_patches, thinned, to_type
+from eidformat.wfl.tiles.search import quantise_in_time
 
 # Frozen
 # What a channel needs beside its levels: nothing, a correction for each distinct level, or each sample's last bits.
@@ -15,13 +16,13 @@ PLAIN, CORRECTED, TAILED = range(3)
 MAPPING_BYTES = 32  # at most, for each channel
 
 # Tunable
-_LAGS = {"default": [(2, 1)], "best": [(2, 1), (4, 4), (12, 4)]}  # of misses and guesses, tried at each effort
+_LAGS = {"fast": [(2, 1)], "default": [(2, 1)], "best": [(2, 1), (4, 4), (12, 4)]}  # of misses and guesses, tried
 _FITTED_ROWS = 1024
 _ROWS_PER_PATCH = 512  # a channel that is wrong more often than this gets corrections, as patches are dear
 _NEAR_LEVEL = 0.3  # steps; a sample this close to a level lies on the lattice
 _ON_LATTICE = 0.99  # the share of samples that must; the rest may be artefacts or gaps
 _OUTLIER = 64  # times a channel's typical size; larger values do not set its step
-_LEVEL_BITS = 32  # at most, so that outliers too stay within the predictor's range
+_LEVEL_BITS = {"fast": 24, "default": 32, "best": 32}  # at most, so that outliers too stay within the predictor's range
 
 
 def encode(values: np.ndarray, trials: int, effort: str) -> bytes:
@@ -29,7 +30,7 @@ def encode(values: np.ndarray, trials: int, effort: str) -> bytes:
     steps, offsets = find_lattices(reals, values.dtype)
     kinds = np.where(steps > 0, PLAIN, TAILED if values.dtype.kind == "f" else PLAIN)
     if not steps.all():
-        steps[steps == 0] = _binary_steps(columns(reals, steps == 0), values.dtype)
+        steps[steps == 0] = _binary_steps(columns(reals, steps == 0), values.dtype, _LEVEL_BITS[effort])
     levels = (reals - offsets) / steps
     levels = np.where(kinds == TAILED, np.trunc(levels), np.rint(levels)) if kinds.any() else np.rint(levels)
     levels[np.abs(levels) > MAX_VALUE / 2] = 0
@@ -45,7 +46,7 @@ def encode(values: np.ndarray, trials: int, effort: str) -> bytes:
         _code_extra(coder, extra, restored, levels, kinds, steps)
         stream = entropy.finish(coder) if kinds.any() else b""
         wrong = bits(values) != bits(restored)
-    coded = min((temporal.quantise(levels, trials, True, lags).pack() for lags in _LAGS[effort]), key=len)
+    coded = min((quantise_in_time(levels, trials, True, effort, lags).pack() for lags in _LAGS[effort]), key=len)
     mapping = pack_blob(pack_runs(kinds, pack_varint) + pack_lattices(steps, offsets))
     return mapping + coded + pack_bytes(stream) + pack_patches(values, wrong)
 
@@ -54,11 +55,14 @@ def read(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -
     mapping = Cursor(cursor.blob(MAPPING_BYTES * shape[1]))
     kinds = mapping.runs(shape[1], lambda: mapping.integer("a mapping", TAILED if dtype.kind == "f" else CORRECTED))
     steps, offsets = read_lattices(mapping, shape[1])
-    levels = temporal.read(cursor, shape, trials, True)
-    restored = from_levels(levels, steps, offsets, dtype)
+    if found := laned.read(cursor, shape):
+        restored = found.samples(steps, offsets, dtype)
+    else:
+        levels = temporal.read(cursor, shape, trials, True)
+        restored = from_levels(levels, steps, offsets, dtype)
     stream = cursor.sized()
     if kinds.any():
-        _code_extra(entropy.decoder(stream), None, restored, levels, kinds, steps)
+        _code_extra(entropy.decoder(stream), None, restored, found.restored if found else levels, kinds, steps)
     return apply_patches(cursor, restored)
 
 
@@ -95,7 +99,7 @@ def from_levels(levels: np.ndarray, steps: np.ndarray, offsets: np.ndarray, dtyp
     return to_type(reals, dtype)
 
 
-def _binary_steps(reals: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def _binary_steps(reals: np.ndarray, dtype: np.dtype, level_bits: int) -> np.ndarray:
     """The finest power of two at which large values waste no bits. A few huge ones do not set it."""
     if dtype.kind != "f":
         return np.ones(reals.shape[1])
@@ -104,7 +108,7 @@ def _binary_steps(reals: np.ndarray, dtype: np.dtype) -> np.ndarray:
     peak = np.abs(reals).max(axis=0)
     exponents = np.frexp(np.where(typical > 0, np.minimum(peak, _OUTLIER * typical), peak))[1]
     info = np.finfo(dtype)
-    return np.ldexp(1.0, np.maximum(exponents - min(info.nmant + 1, _LEVEL_BITS), info.minexp - info.nmant))
+    return np.ldexp(1.0, np.maximum(exponents - min(info.nmant + 1, level_bits), info.minexp - info.nmant))
 
 
 def _code_extra(

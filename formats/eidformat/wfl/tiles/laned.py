@@ -16,7 +16,7 @@ from eidformat.wfl.kernels.simd import WIDE, aligned
 from eidformat.wfl.tiles.samples import limits_of
 
 # Frozen
-MARK = 33  # where a matrix coded in time has its filter's order
+_MARK = 33  # where a matrix coded in time has its filter's order
 
 # Tunable
 ROWS_AT_ONCE = tans.RUN * WIDE  # a matrix is padded to a multiple of these
@@ -65,7 +65,7 @@ class Quantised(Laned):
         at = bitstream.write_list(plain, at, np.diff(self.usuals, prepend=0)[None], 0, channels)
         at = stretches.write_settings(plain, at, self.settings)
         at, low, coded, skipped = tans.write(plain, at, self.usuals, self.rows, self.residuals)
-        fields = b"".join(map(pack_varint, (MARK, self.fraction, skipped)))
+        fields = b"".join(map(pack_varint, (_MARK, self.fraction, skipped)))
         return fields + b"".join(pack_bytes(stream.tobytes()) for stream in (plain[: ceil_div(at, 8)], coded, low))
 
 
@@ -91,8 +91,10 @@ def quantise(matrix: np.ndarray, whole: bool) -> Quantised | None:
     return Quantised(rows, fraction, centres.astype(np.int64), values, settings, usuals, residuals)
 
 
-def read(cursor: Cursor, shape: tuple[int, int]) -> Laned:
-    """Read what follows the mark."""
+def read(cursor: Cursor, shape: tuple[int, int]) -> Laned | None:
+    """Read a matrix that is coded in time, if it is coded in this way."""
+    if not cursor.skip(_MARK, version=2):
+        return None
     rows, channels = shape
     fraction, skipped = cursor.integer("a fraction", stretches.MAX_FRACTION), cursor.integer("a stream's start", 7)
     plain, coded, low = (_padded(cursor.sized()) for _ in range(3))

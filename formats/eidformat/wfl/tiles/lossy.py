@@ -4,12 +4,13 @@ import numpy as np
 
 from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.fields import Cursor, pack_blob, pack_real, pack_runs, shorten
-from eidformat.wfl.tiles import corrections, search, spectral, temporal
+from eidformat.wfl.tiles import corrections, laned, search, spectral, temporal
 from eidformat.wfl.tiles.exact import find_lattices
 from eidformat.wfl.tiles.samples import Coded, apply_patches, columns, finite_reals, patched, to_type
 
 # Frozen
 _UNIT_BYTES = 16  # at most, for each channel
+_NO_OFFSET = -0.0  # adding it changes no number, not even a zero's sign
 
 # Tunable
 _GLANCE = 256  # rows that decide whether to look for a lattice
@@ -76,13 +77,13 @@ def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, m
 def encode(values: np.ndarray, trials: int, bounds: np.ndarray, units: np.ndarray, fidelity: Fidelity) -> Coded:
     """Code channels whose `units` are not 0, each within its own bound."""
     reals = finite_reals(values)
-    scaled = reals / units
     if fidelity.mode == "max-error":
-        best = search.within_half(scaled, trials, fidelity.effort)
-        restored = to_type(best.restored * units, values.dtype)
+        best = search.within_half(np.divide(reals, units, out=reals), trials, fidelity.effort)
+        restored = to_type(np.multiply(best.restored, units, out=best.restored), values.dtype)
         # The margin makes the bound hold in whatever precision it is checked.
         margin = 1 - float(np.finfo(values.dtype).eps) if values.dtype.kind == "f" else 1
-        wrong = ~(np.abs(np.subtract(restored, values, dtype=np.float64)) <= bounds * margin)
+        errors = np.subtract(restored, values, out=reals, dtype=np.float64)
+        wrong = ~(np.abs(errors, out=errors) <= bounds * margin)
     else:
         wrong = ~np.isfinite(values)
         allowed = (len(values) - np.count_nonzero(wrong, axis=0)) * (1 - _RMS_MARGIN)
@@ -96,7 +97,7 @@ def encode(values: np.ndarray, trials: int, bounds: np.ndarray, units: np.ndarra
             errors = errors_of(to_type(restored * (units * scale), values.dtype))
             return np.asarray(np.sqrt(np.einsum("ij,ij->j", errors, errors) / allowed))
 
-        best = search.at_mean_square(scaled, trials, fidelity.effort, excess)
+        best = search.at_mean_square(reals / units, trials, fidelity.effort, excess)
         restored = to_type(best.restored * (units * best.scale), values.dtype)
         _mark_worst(wrong, errors_of(restored), allowed)
     return patched(pack_blob(pack_runs(units * best.scale, pack_real)) + best.packed, restored, values, wrong)
@@ -115,6 +116,8 @@ def read(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -
     units = mapping.runs(shape[1], mapping.real)
     mapping.finish()
     if cursor.integer("a lossy method", search.SPECTRAL) == search.TEMPORAL:
+        if found := laned.read(cursor, shape):
+            return apply_patches(cursor, found.samples(units, _NO_OFFSET, dtype))
         scaled = temporal.read(cursor, shape, trials, False)
     else:
         scaled = spectral.read(cursor, shape, trials)

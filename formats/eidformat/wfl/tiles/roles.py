@@ -1,5 +1,6 @@
 """A tile's channels fall into groups by the role that suits them, and each group is coded on its own."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -60,13 +61,13 @@ def read_groups(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.d
     """Decode rows × channels of a native-endian type."""
     highest = Role.STORED if dtype.itemsize > 8 else Role.LEVELLED if dtype.kind == "f" else Role.LOSSY
     roles = cursor.runs(shape[1], lambda: cursor.integer("a channel's role", highest))
-    values = np.empty(shape, dtype)
-    for role in sorted(set(roles.tolist())):
-        chosen = roles == role
-        group = _read_group(cursor, Role(role), (shape[0], int(chosen.sum())), trials, dtype)
-        if group.shape == shape:
-            return group
-        values[:, chosen] = group
+    counts = sorted(Counter(roles.tolist()).items())
+    groups = {role: _read_group(cursor, Role(role), (shape[0], count), trials, dtype) for role, count in counts}
+    if len(groups) == 1:
+        return groups[counts[0][0]]
+    values = np.empty_like(groups[counts[-1][0]], shape=shape)  # laid out as the coded channels are
+    for role, group in groups.items():
+        values[:, roles == role] = group
     return values
 
 
@@ -105,7 +106,7 @@ def encode_groups(tile: Tile) -> Coded:
         if changed is not None and chosen.all():
             restored = changed
         elif changed is not None:
-            restored = restored.copy()
+            restored = restored.copy(order="K")
             restored[:, chosen] = changed
     return b"".join(parts), restored
 
@@ -136,7 +137,7 @@ def _read_group(cursor: Cursor, role: Role, shape: tuple[int, int], trials: int,
     if role == Role.STORED:
         return cursor.array(shape[0] * shape[1], dtype).reshape(shape[::-1]).T
     if role == Role.CONSTANT:
-        return np.repeat(cursor.array(shape[1], dtype)[None], shape[0], axis=0)
+        return np.repeat(cursor.array(shape[1], dtype)[:, None], shape[0], axis=1).T
     if role in (Role.EXACT, Role.LOSSY):
         return (exact if role == Role.EXACT else lossy).read(cursor, shape, trials, dtype)
     mapping = Cursor(cursor.blob(exact.MAPPING_BYTES * shape[1]))

@@ -19,7 +19,10 @@ def bits(values: np.ndarray) -> np.ndarray:
 
 
 def columns(matrix: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    return matrix if chosen.all() else matrix.compress(chosen, axis=1)
+    """Some channels, laid out in memory as the matrix is."""
+    if chosen.all():
+        return matrix
+    return matrix.T[chosen].T if matrix.flags.f_contiguous else matrix.compress(chosen, axis=1)
 
 
 def thinned(matrix: np.ndarray, rows: int) -> np.ndarray:
@@ -30,8 +33,7 @@ def thinned(matrix: np.ndarray, rows: int) -> np.ndarray:
 def finite_reals(values: np.ndarray) -> np.ndarray:
     """A float64 copy in which each NaN or infinity repeats the sample before it, so that it costs few bits."""
     reals = values.astype(np.float64)
-    finite = np.isfinite(values)
-    if finite.all():
+    if values.dtype.kind != "f" or (finite := np.isfinite(values)).all():
         return reals
     rows = np.maximum.accumulate(np.where(finite, np.arange(len(reals))[:, None], finite.argmax(axis=0)))
     return np.take_along_axis(np.where(finite, reals, 0.0), rows, axis=0)
@@ -63,7 +65,8 @@ def pack_patches(values: np.ndarray, wrong: np.ndarray) -> bytes:
 
 def patched(packed: bytes, restored: np.ndarray, values: np.ndarray, wrong: np.ndarray) -> Coded:
     """Follow a lossy coding with its patches. Overwrites `restored`."""
-    np.copyto(restored, values, where=wrong)
+    if wrong.any():
+        np.copyto(restored, values, where=wrong)
     return packed + pack_patches(values, wrong), restored
 
 

@@ -8,16 +8,16 @@ import numpy as np
 
 from eidformat.varint import pack_varint
 from eidformat.wfl.fields import shorten
-from eidformat.wfl.tiles import corrections, temporal
+from eidformat.wfl.tiles import corrections, laned, temporal
 from eidformat.wfl.tiles.spectral import Spectra, Spectral
 
 # Frozen
 TEMPORAL, SPECTRAL = range(2)
 
 # Tunable
-_LAGS = {"default": [(2, 1)], "best": [(2, 1), (8, 3)]}  # of misses and guesses, tried at each effort
+_LAGS = {"fast": [(2, 1)], "default": [(2, 1)], "best": [(2, 1), (8, 3)]}  # of misses and guesses, that are tried
 _SPECTRAL_STEPS = {"default": (1.2,), "best": (0.9, 1.15, 1.45)}  # larger ones need more corrections
-_TOLERANCE = {"default": 0.02, "best": 0.004}  # how far below its bound an RMS error may stay
+_TOLERANCE = {"fast": 0.04, "default": 0.02, "best": 0.004}  # how far below its bound an RMS error may stay
 _PROBED_CHANNELS = 12  # with fewer channels or values than these, trying both methods in full costs no more
 _PROBED_VALUES = 1 << 14
 _LOUD = 0.6  # units: half the default spectral step, so a larger coefficient is not quantised to zero
@@ -27,7 +27,7 @@ _BURSTY = 0.1  # of the squared mean jump over the mean squared jump, which is 0
 _BURSTY_CHANNELS = 1 / 8  # the share of channels that makes a tile bursty
 _SAFE_STEP = 0.25  # meets any RMS bound, where a search finds nothing
 _HALF = 0.5  # an RMS bound, in units
-_FREE_PASSES = {"default": 2, "best": 4}  # of the search for steps, after which a step can only shrink
+_FREE_PASSES = {"fast": 1, "default": 2, "best": 4}  # of the search for steps, after which a step can only shrink
 _PASSES = 16
 _STEP_RANGE = 0.125, 2.0**40  # finer steps could pass the predictor's range; coarser ones leave only zeros
 _SLOPE_RANGE = 0.25, 1  # of log error on log step
@@ -60,16 +60,25 @@ class _Attempt:
     finish: Callable[[], Candidate]
 
 
+def quantise_in_time(
+    values: np.ndarray, trials: int, whole: bool, effort: str, lags: tuple[int, int]
+) -> temporal.Temporal | laned.Quantised:
+    quick = laned.quantise(values, whole) if effort == "fast" else None
+    return quick or temporal.quantise(values, trials, whole, lags)
+
+
 def within_half(values: np.ndarray, trials: int, effort: str) -> Candidate:
     """The shortest coding found that leaves no value more than ½ away."""
 
     def in_time(values: np.ndarray) -> Candidate:
-        tried = (temporal.quantise(values, trials, False, lags) for lags in _LAGS[effort])
+        tried = (quantise_in_time(values, trials, False, effort, lags) for lags in _LAGS[effort])
         return _shortest([Candidate(pack_varint(TEMPORAL) + coded.pack(), coded.restored) for coded in tried])
 
     def as_spectra(values: np.ndarray, spectra: Spectra) -> Candidate:
         return _shortest([_corrected(spectra.quantise(step), values) for step in _SPECTRAL_STEPS[effort]])
 
+    if effort == "fast":
+        return in_time(values)
     if effort == "best":
         return _shortest([in_time(values), as_spectra(values, Spectra(values, trials))])
     channels, probe = values.shape[1], values
@@ -95,7 +104,6 @@ def at_mean_square(values: np.ndarray, trials: int, effort: str, excess: Excess)
     A few channels may be left so little over that patching their worst samples costs less than another pass.
     The bounds are about ½ in the units of `values`.
     """
-    spectra = Spectra(values, trials)
 
     def as_spectra(step: float, scales: np.ndarray) -> _Attempt:
         spectra.scale_to(scales)
@@ -108,7 +116,7 @@ def at_mean_square(values: np.ndarray, trials: int, effort: str, excess: Excess)
 
     def in_time(step: float, scales: np.ndarray) -> _Attempt:
         steps = shorten(step * scales)
-        coded = temporal.quantise(values / steps, trials, False, _LAGS[effort][-1])
+        coded = quantise_in_time(values / steps, trials, False, effort, _LAGS[effort][-1])
         return _Attempt(
             None,
             lambda: excess(coded.restored, steps),
@@ -116,10 +124,13 @@ def at_mean_square(values: np.ndarray, trials: int, effort: str, excess: Excess)
         )
 
     rows, channels = values.shape
-    step, slope = spectra.step_for(_HALF * _aim(rows, effort))
-    loud = np.count_nonzero(np.abs(spectra.spectra) > _HALF) / channels
-    found = [_search(as_spectra, values.shape, step, slope, loud, effort)]
-    if effort == "best" or found[0] is None or _is_bursty(values):
+    found = []
+    if effort != "fast":
+        spectra = Spectra(values, trials)
+        step, slope = spectra.step_for(_HALF * _aim(rows, effort))
+        loud = np.count_nonzero(np.abs(spectra.spectra) > _HALF) / channels
+        found.append(_search(as_spectra, values.shape, step, slope, loud, effort))
+    if effort == "best" or not any(found) or _is_bursty(values):
         found.append(_search(in_time, values.shape, _HALF * math.sqrt(12) * _aim(rows, effort), 1, rows, effort))
     found = found if any(found) else [in_time(_SAFE_STEP, np.ones(channels)).finish()]
     return _shortest([candidate for candidate in found if candidate])

@@ -50,7 +50,7 @@ def quantise(values: np.ndarray, trials: int, whole: bool, lags: tuple[int, int]
     means = sample.mean(axis=0)
     spreads = np.abs(sample - means).mean(axis=0)
     centres = np.where(np.abs(means) / _WORTH_CENTRING > spreads, np.rint(means), 0).astype(np.int64)
-    restored = values - centres
+    restored = np.subtract(values, centres, order="C")
     reflections = _fit(restored, _period(len(values), trials), whole)
     residuals = np.empty(values.shape, np.int64)
     predict(_predictor(reflections, len(values), trials, whole, lags), False, restored, residuals)
