@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from eegcodec.waveform import Fidelity
+from eegcodec.waveform import EFFORTS, Fidelity
 from eegcodec.waveform.window import time_comes_first
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import HAS_X87
@@ -32,7 +32,7 @@ def signals(draw):
     if draw(st.integers(0, 3)) == 0:
         shape = arrays.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=6)
         return draw(arrays.arrays(dtype, shape)), 10.0 ** draw(st.integers(-300, 300) | st.integers(-2, 5))
-    seed, samples = draw(st.integers(0, 99)), draw(st.sampled_from([1, 2, 3, 17, 200, 1500]))
+    seed, samples = draw(st.integers(0, 99)), draw(st.sampled_from([1, 2, 3, 17, 200, 1024, 1500]))
     signal = eeg(*draw(st.sampled_from([(1,), (3,), (13,), (2, 4)])), samples, seed=seed)
     signal = FORMS[draw(st.sampled_from(sorted(FORMS)))](signal, np.random.default_rng(seed))
     scale = 10.0 ** draw(st.sampled_from([0, 0, 0, 2, -6, 9, 17, -42, 36, -320, 300]))
@@ -56,7 +56,7 @@ def errors_over_bound(signal, decoded, bound):
 
 
 @quick
-@given(signals(), st.sampled_from(["default", "best"]))
+@given(signals(), st.sampled_from(EFFORTS))
 def test_lossless_is_bit_for_bit(drawn, effort):
     signal, _ = drawn
     decoded = round_trip(signal, effort=effort)
@@ -64,7 +64,7 @@ def test_lossless_is_bit_for_bit(drawn, effort):
 
 
 @quick
-@given(signals(), st.sampled_from([1e-3, 0.3, 0.5, 1, 2.5, 40, 1e5]), st.sampled_from(["default", "best"]))
+@given(signals(), st.sampled_from([1e-3, 0.3, 0.5, 1, 2.5, 40, 1e5]), st.sampled_from(EFFORTS))
 def test_no_sample_is_further_off_than_the_maximum_error(drawn, share, effort):
     signal, scale = drawn
     decoded = round_trip(signal, max_error=share * scale, effort=effort)
@@ -72,7 +72,7 @@ def test_no_sample_is_further_off_than_the_maximum_error(drawn, share, effort):
 
 
 @quick
-@given(signals(), st.sampled_from([1e-3, 0.3, 0.4, 1, 2.5, 40, 1e5]), st.sampled_from(["default", "best"]))
+@given(signals(), st.sampled_from([1e-3, 0.3, 0.4, 1, 2.5, 40, 1e5]), st.sampled_from(EFFORTS))
 def test_the_rms_error_of_each_channel_is_within_its_bound(drawn, share, effort):
     signal, scale = drawn
     decoded = round_trip(signal, rms_error=share * scale, effort=effort)
