@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from eegcodec.api import decode, encode, train
+from eegcodec.api import decode, encode, read_raw, train
 from eegcodec.model.loaded import Model
 from eegcodec.model.store import load_model
 from eegcodec.semantic.answers import Decoded
@@ -13,7 +13,7 @@ from eidformat.errors import EidError
 if TYPE_CHECKING:
     from eegcodec.classifier import Classifier
 
-__all__ = ["Classifier", "Decoded", "EidError", "Model", "Note", "decode", "encode", "load_model", "train"]
+__all__ = ["Classifier", "Decoded", "EidError", "Model", "Note", "decode", "encode", "load_model", "read_raw", "train"]
 
 # ONNX Runtime reports its use to its maker unless this is set before it starts, and nothing above has started it.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

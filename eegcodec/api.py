@@ -1,7 +1,7 @@
 """The public functions. Each imports what it needs when called, so that `import eegcodec` stays quick."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from eegcodec.support.errors import UsageError, given, option, refuse_options
 from eegcodec.support.extras import require_extra
 from eegcodec.support.files import PathLike
 from eegcodec.support.notes import note
+
+if TYPE_CHECKING:
+    from mne.io import BaseRaw
 
 type Column = Sequence[object] | np.ndarray  # one entry a trial
 type Unit = Literal["V", "mV", "uV", "nV"]
@@ -112,6 +115,16 @@ def decode(  # type: ignore[misc]  # the overloads leave their keywords to this 
         return decode_signal(file, **options.for_signal)
     _, answers = decode_answers(file, level, options)
     return list(answers)
+
+
+def read_raw(source: PathLike | bytes, *, threads: int | None = None) -> BaseRaw:
+    """Open the recording in a `.eid` file as an MNE Raw, which decodes only what is read of it.
+
+    It can be copied, and pickled to other processes, which open the file again. threads: cores for long reads.
+    """
+    from eegcodec.waveform import lazy
+
+    return lazy.read_raw(source, threads)
 
 
 def train(

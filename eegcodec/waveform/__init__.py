@@ -3,8 +3,10 @@
 Numba is imported when the first tile is coded, and MNE when a recording needs it.
 """
 
+from eegcodec.readers.formats.layouts import members_of
 from eegcodec.waveform.decoder import decode_signal, describe_signal, verify_signal
-from eegcodec.waveform.encoder import encode_signal, signal_file
+from eegcodec.waveform.encoder import encode_files, encode_signal, signal_file
+from eegcodec.waveform.originals import restore_files
 from eegcodec.waveform.writer import write_signal
 from eidformat.wfl.fidelity import EFFORTS, Fidelity
 
@@ -13,7 +15,10 @@ __all__ = [
     "Fidelity",
     "decode_signal",
     "describe_signal",
+    "encode_files",
     "encode_signal",
+    "members_of",
+    "restore_files",
     "signal_file",
     "verify_signal",
     "write_signal",

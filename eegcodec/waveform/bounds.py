@@ -27,7 +27,7 @@ type Place = tuple[int, int]  # a track, and the first channel of some of its ti
 def with_unit(contents: Contents, unit: str | None) -> Contents:
     """Give arrays and trials the unit that they state, else `unit`. Where there is one, their bound is in µV."""
     metadata = contents.metadata or {}
-    if contents.origin not in OWN_UNIT:
+    if contents.kind not in OWN_UNIT:
         return contents
     if unit and metadata.get("unit", unit) != unit:
         raise InputError(f"The input states that it is in {metadata['unit']}, but the unit given is {unit}.")
@@ -40,11 +40,11 @@ def with_unit(contents: Contents, unit: str | None) -> Contents:
 
 def in_microvolts(contents: Contents) -> bool:
     """Whether the caller's bound is in µV."""
-    return contents.origin not in OWN_UNIT or "unit" in (contents.metadata or {})
+    return contents.kind not in OWN_UNIT or "unit" in (contents.metadata or {})
 
 
 def stored_bound(contents: Contents, fidelity: Fidelity) -> float:
-    unit = (contents.metadata or {}).get("unit", "uV") if contents.origin in OWN_UNIT else "uV"
+    unit = (contents.metadata or {}).get("unit", "uV") if contents.kind in OWN_UNIT else "uV"
     return fidelity.bound / UNITS[unit]
 
 

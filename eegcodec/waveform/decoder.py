@@ -1,6 +1,7 @@
 """From a WFL slice to an array."""
 
 from collections import deque
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,17 @@ import numpy as np
 from eegcodec.data.dataset import UNITS
 from eegcodec.support.errors import is_number
 from eegcodec.waveform.formats import arrays, edf
-from eegcodec.waveform.recording import read_samples
+from eegcodec.waveform.originals import holds_folder, own_suffix
+from eegcodec.waveform.signals import signal_of
 from eegcodec.waveform.stored import Stored
+from eegcodec.waveform.view import read_view
 from eegcodec.waveform.window import Window, time_comes_first
 from eidformat.reader import EidFile
 from eidformat.wfl.descriptor import RECORDINGS, Box, Descriptor, Origin
 from eidformat.wfl.fields import malformed
 
-FILE_FORMATS = (Origin.EDF, Origin.BRAINVISION)  # held as the file's own integers, and given units by reading it
+_FILE_ORIGINS = (Origin.EDF, Origin.BRAINVISION, Origin.FILES)  # held as the files' own numbers
+_CONVERSIONS = (".npy", ".fif", ".edf", ".bdf")
 _BARE = (Origin.ARRAY, Origin.NPZ)  # do not say which axis is time
 
 
@@ -33,20 +37,19 @@ def decode_signal(
     """
     window = Window(start, stop)
     stored = Stored(file, window.whole, salvage, threads)
-    if stored.descriptor.origin in FILE_FORMATS:
-        with read_samples(stored, window) as (shape, read):
-            signal = read(0, shape[1])
-    else:
-        signal = arrays.read(stored, 0, *array_window(stored.descriptor, window))
-    stored.note_damage()
-    return signal
+    with signal_of(stored) as signal:
+        array = arrays.read(signal, 0, *array_window(signal.descriptor, window))
+        signal.note_damage()
+    return array
 
 
 def describe_signal(file: EidFile) -> dict[str, Any]:
     """What the slice holds, without decoding it. `file_name` comes from the file: do not trust it as a path."""
-    descriptor = Stored(file, strict=False).descriptor
-    metadata, track, suffixes = descriptor.metadata, descriptor.tracks[0], suffixes_for(descriptor)
-    as_file = descriptor.origin in FILE_FORMATS
+    stored = Stored(file, strict=False).descriptor
+    descriptor = signal_descriptor(stored)
+    metadata, track, suffixes = descriptor.metadata, descriptor.tracks[0], suffixes_for(stored)
+    as_file, unread = descriptor.origin in _FILE_ORIGINS, descriptor.origin == Origin.FILES
+    source = suffixes[0][1:] if stored.origin in (Origin.EDF, Origin.FILES) else stored.origin.name.lower()
     shape, unit, rate = (
         metadata.get("shape") if as_file else list(track.shape),
         metadata.get("unit"),
@@ -55,12 +58,12 @@ def describe_signal(file: EidFile) -> dict[str, Any]:
     return {
         "shape": shape if isinstance(shape, list) and all(map(is_number, shape)) else None,
         "time_axis": -2 if descriptor.origin in _BARE and time_comes_first(track.shape) else -1,
-        "dtype": "float64" if as_file else track.dtype.name,
+        "dtype": None if unread else "float64" if as_file else track.dtype.name,
         "unit": "V" if descriptor.origin in (*RECORDINGS, Origin.EPOCHS) else unit if unit in list(UNITS) else None,
         "sfreq": rate if is_number(rate) else None,
         "mode": descriptor.mode,
         "bound": descriptor.bound or None,
-        "source": suffixes[0][1:] if descriptor.origin == Origin.EDF else descriptor.origin.name.lower(),
+        "source": source or ("folder" if holds_folder(stored) else "file"),
         "file_name": "".join(letter if letter.isprintable() else "?" for letter in descriptor.name) or None,
         "suffixes": suffixes,
     }
@@ -73,10 +76,20 @@ def verify_signal(file: EidFile) -> None:
         deque(stored.pieces(number, track.whole), maxlen=0)
 
 
+def signal_descriptor(descriptor: Descriptor) -> Descriptor:
+    """For files with a view, that of their signal; else the same."""
+    view = read_view(descriptor)
+    return replace(descriptor, origin=view.origin, tracks=(view.track,)) if view else descriptor
+
+
 def suffixes_for(descriptor: Descriptor) -> list[str]:
-    """What the signal can be written as, the one that keeps most first."""
+    """What the signal can be written as, the one that keeps most first. An empty suffix is a folder's or any other."""
     if descriptor.origin == Origin.EDF:
-        return list(dict.fromkeys([edf.stored_header(descriptor)[0].suffix, ".npy", ".fif", ".edf", ".bdf"]))
+        return list(dict.fromkeys([edf.stored_header(descriptor)[0].suffix, *_CONVERSIONS]))
+    if descriptor.origin == Origin.FILES:
+        signal = signal_descriptor(descriptor)
+        others = _CONVERSIONS if signal is descriptor else [each for each in suffixes_for(signal) if each != ".npz"]
+        return list(dict.fromkeys([own_suffix(descriptor), *others]))
     described = "sfreq" in descriptor.metadata and "unit" in descriptor.metadata
     return {
         Origin.ARRAY: [".npy"],

@@ -1,9 +1,10 @@
 """From an input to the payloads of WFL chunks."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ import numpy as np
 from eegcodec.support.notes import held_notes
 from eegcodec.waveform.bounds import Errors, Place, Reached, in_microvolts, refuse_erasing, stored_bound, with_unit
 from eegcodec.waveform.feeds import Contents, Feed
-from eegcodec.waveform.formats import open_input
+from eegcodec.waveform.formats import open_files, open_input
 from eegcodec.waveform.stored import DESCRIPTOR, TILE
 from eegcodec.waveform.streaming import in_order, thread_count
 from eegcodec.waveform.triggers import find_triggers
 from eidformat.container import CodedSignal, Header, Kind, pack_slice
 from eidformat.wfl.descriptor import MAX_TILE_COLUMNS, MAX_TILE_ROWS, MAX_TILE_VALUES, Descriptor, Track
 from eidformat.wfl.fidelity import Fidelity
+from eidformat.wfl.packed import pack_tile
 
 # Columns and values of a tile. Time for a sample grows with the columns, and memory with the values.
 _TILES = {"fast": (128, 1 << 18), "default": (160, 1 << 20), "best": (MAX_TILE_COLUMNS, MAX_TILE_VALUES)}
@@ -46,6 +48,11 @@ def encode_signal(source: Any, fidelity: Fidelity, threads: int | None = None, u
     return _encode(contents, fidelity, thread_count(threads))
 
 
+def encode_files(paths: Sequence[Path], fidelity: Fidelity, threads: int | None = None) -> Waveform:
+    """Hold exactly these files, whatever is in them, for `restore_files`: a main one, then some of its `members_of`."""
+    return _encode(_with_tiles(open_files(paths, fidelity), fidelity), fidelity, thread_count(threads))
+
+
 def signal_file(source: Any, fidelity: Fidelity, threads: int | None = None) -> bytes:
     """A whole `.eid` file that holds only the WFL slice, made without notes and at any bound, however coarse."""
     with held_notes():
@@ -55,7 +62,10 @@ def signal_file(source: Any, fidelity: Fidelity, threads: int | None = None) -> 
 
 
 def _open(source: Any, fidelity: Fidelity, unit: str | None) -> Contents:
-    contents = with_unit(open_input(source, fidelity), unit)
+    return _with_tiles(with_unit(open_input(source, fidelity), unit), fidelity)
+
+
+def _with_tiles(contents: Contents, fidelity: Fidelity) -> Contents:
     feeds = [replace(feed, track=_tiled(feed.track, fidelity.effort)) for feed in contents.feeds]
     return replace(contents, feeds=feeds)
 
@@ -97,6 +107,9 @@ def _parts(descriptor: bytes, tiles: Iterator[bytes], count: int) -> Iterator[tu
 
 
 def _tiled(track: Track, effort: str) -> Track:
+    if track.packed:
+        return track
+
     def evenly(length: int, most: int) -> int:
         return max(math.ceil(length / max(math.ceil(length / most), 1)), 1)
 
@@ -115,6 +128,8 @@ def _jobs(feeds: list[Feed], fidelity: Fidelity) -> Iterator[Callable[[], _Coded
 
 
 def _encode_tile(feed: Feed, cube: np.ndarray, place: Place, fidelity: Fidelity) -> _CodedTile:
+    if feed.track.packed:
+        return pack_tile(cube, fidelity.effort), place, None
     from eidformat.wfl.tiles.roles import Tile  # imports Numba
     from eidformat.wfl.tiles.tile import encode_tile
 

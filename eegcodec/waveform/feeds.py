@@ -10,6 +10,7 @@ import numpy as np
 from eegcodec.support.files import map_file, release
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import MAX_AXES, TYPES, Box, Origin, Track
+from eidformat.wfl.regions import Content, Region
 
 type PerChannel = float | np.ndarray  # one value for all channels, or one for each
 
@@ -33,6 +34,12 @@ class Contents:
     feeds: list[Feed]
     metadata: dict[str, Any] | None = None
     attachments: tuple[bytes, ...] = ()
+
+    @property
+    def kind(self) -> Origin:
+        """The origin; for files, that of the signal that their reader gives."""
+        view = (self.metadata or {}).get("view")
+        return view["origin"] if view else self.origin
 
 
 def slices(box: Box) -> tuple[slice, ...]:
@@ -62,6 +69,17 @@ def array_feed(array: np.ndarray, transposed: bool = False, unit: PerChannel = 1
         return part
 
     return Feed(Track(array.dtype, array.shape, transposed), read, unit * (array.dtype.kind != "b"), opaque=opaque)
+
+
+def region_feed(region: Region, content: Content, unit: PerChannel, opaque: bool = False) -> Feed:
+    def read(box: Box) -> np.ndarray:
+        used: dict[int, np.ndarray] = {}
+        cube = region.read(lambda number: used.setdefault(number, content(number)), box)
+        for mapped in used.values():
+            release(mapped)
+        return cube
+
+    return Feed(region.track, read, unit, opaque=opaque)
 
 
 def file_bytes(path: Path) -> np.ndarray:

@@ -18,6 +18,7 @@ from eidformat.errors import FormatError
 from eidformat.reader import EidFile
 from eidformat.wfl.descriptor import Box, Descriptor, Track, read_descriptor
 from eidformat.wfl.fields import Cursor, malformed
+from eidformat.wfl.packed import unpack_tile
 
 TILE, DESCRIPTOR = 1, 2  # the bits of a WFL chunk's count, which say what it holds
 _LOST_FOR_EACH_FOUND = 1024  # so that a few bytes cannot ask salvage for terabytes of filler
@@ -86,15 +87,18 @@ class Stored:
             yield _within(shared, window), cube[_within(shared, box)]
 
     def _tile(self, track: Track, tile: int, box: Box) -> tuple[int, Box, np.ndarray | None]:
-        from eidformat.wfl.tiles.tile import read_tile  # imports Numba
-
         trials, channels, samples = map(len, box)
         chunk = self._chunks.get(tile)
         try:
             if chunk is None:
                 raise FormatError(f"The WFL slice is cut or damaged: its chunk {tile + 1} is missing.")
             cursor = Cursor(chunk.read() if self._only_tile is None else self._only_tile, self.version)
-            rows = read_tile(cursor, (trials * samples, channels * track.parts), trials, track.real_type)
+            if track.packed:
+                rows = unpack_tile(cursor.rest(), samples)
+            else:
+                from eidformat.wfl.tiles.tile import read_tile  # imports Numba
+
+                rows = read_tile(cursor, (trials * samples, channels * track.parts), trials, track.real_type)
         except FormatError as error:
             if self.salvage:
                 return tile, box, None

@@ -8,7 +8,6 @@ import edfio
 import mne
 import numpy as np
 import pytest
-from scipy.io import savemat
 
 from eegcodec.readers.recording import read_recording
 from eegcodec.waveform import Fidelity, decode_signal, describe_signal, encode_signal, signal_file, write_signal
@@ -170,13 +169,13 @@ def test_file_names_inside_an_eid_cannot_choose_where_it_writes(tmp_path, out, n
     assert sorted(contents(out)) == ["x.eeg", "x.vhdr", "x.vmrk"]
 
 
-def test_a_missing_or_unreadable_file_is_refused_by_name(tmp_path):
+def test_a_bound_on_a_missing_or_unreadable_file_is_refused_by_name(tmp_path):
     path = make_brainvision(tmp_path)
     (tmp_path / "in.eeg").unlink()
     (tmp_path / "bad.edf").write_bytes(b"0" * 100)
-    for source, cause in ((path, "in.eeg"), (tmp_path / "bad.edf", "as an EDF"), (tmp_path / "no.edf", "not exist")):
+    for source, cause in ((path, "in.eeg"), (tmp_path / "bad.edf", "bad.edf"), (tmp_path / "no.edf", "not exist")):
         with pytest.raises(InputError, match=cause):
-            signal_file(source, Fidelity())
+            signal_file(source, Fidelity(1))
 
 
 def test_other_recordings_keep_samples_names_types_rate_start_and_annotations(raw, out, notes):
@@ -187,7 +186,7 @@ def test_other_recordings_keep_samples_names_types_rate_start_and_annotations(ra
     assert (found.ch_names, found.get_channel_types()) == (raw.ch_names, raw.get_channel_types())
     assert all(found.info[key] == raw.info[key] for key in ("sfreq", "meas_date", "bads"))
     assert (found.first_samp, marks(found), found.annotations.ch_names[0]) == (400, marks(raw), ("Cz",))
-    assert notes[0].startswith("Not kept: electrode positions")
+    assert notes[0].startswith("Not kept: projectors")
     assert np.array_equal(decode_signal(file, 1, 2), raw.get_data()[:, 200:400])
 
 
@@ -251,12 +250,6 @@ def test_a_part_exported_as_edf_starts_at_its_own_time_with_its_events_in_place(
     write_signal(parse(signal_file(raw, Fidelity())), tmp_path / "part.edf", start=3, stop=6)
     part = read_recording(tmp_path / "part.edf")
     assert (part.info["meas_date"].second, part.annotations.onset.tolist()) == (3, [1.5])
-
-
-def test_variables_of_a_matlab_file_that_are_not_kept_are_noted(tmp_path, notes):
-    savemat(tmp_path / "a.mat", {"data": eeg(5, 3, 50), "eog": eeg(5, 1, 50)})
-    encode_signal(tmp_path / "a.mat", Fidelity())
-    assert "other variables" in notes[0]
 
 
 def test_a_recording_decodes_to_an_array_with_no_scratch_file(path, monkeypatch):

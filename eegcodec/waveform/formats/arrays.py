@@ -12,12 +12,12 @@ from eegcodec.data.dataset import Trials
 from eegcodec.readers.folder import read_npy
 from eegcodec.support.errors import listing, reading
 from eegcodec.support.notes import note
-from eegcodec.waveform.feeds import Contents, array_feed, as_cube
+from eegcodec.waveform.feeds import Contents, array_feed, as_cube, file_bytes
 from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.streaming import MappedOutput
 from eegcodec.waveform.window import Window, start_and_stop, time_comes_first
 from eidformat.errors import InputError
-from eidformat.wfl.descriptor import TYPES, Box, Origin
+from eidformat.wfl.descriptor import TYPES, Box, Origin, Track
 from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.fields import malformed
 
@@ -85,16 +85,23 @@ def allocate(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         raise InputError(f"A signal of shape {shape} does not fit in memory. Decode a part, or to a file.") from None
 
 
-def npy_output(path: Path, shape: tuple[int, ...], dtype: np.dtype) -> MappedOutput:
+def is_written_back(path: Path, track: Track) -> bool:
+    """Whether a .npy file is byte for byte what `write_npy` makes of its array."""
+    head, content = _npy_header(track.shape, track.dtype), file_bytes(path)
+    size = len(head) + math.prod(track.shape) * track.dtype.itemsize
+    return len(content) == size and content[: len(head)].tobytes() == head
+
+
+def _npy_header(shape: tuple[int, ...], dtype: np.dtype) -> bytes:
     head = io.BytesIO()
     np.lib.format.write_array_header_1_0(head, {"descr": dtype.str, "fortran_order": False, "shape": shape})
-    return MappedOutput(path, head.getvalue(), math.prod(shape) * dtype.itemsize)
+    return head.getvalue()
 
 
 def write_npy(stored: Stored, number: int, box: Box, shape: tuple[int, ...], path: Path) -> None:
     stored.check(number, box)
     track = stored.descriptor.tracks[number]
-    output = npy_output(path, shape, track.dtype)
+    output = MappedOutput(path, _npy_header(shape, track.dtype), math.prod(shape) * track.dtype.itemsize)
     for place, cube in stored.pieces(number, box):
         with output.body() as body:
             as_cube(body.view(track.dtype).reshape(shape), track.transposed)[place] = cube

@@ -2,41 +2,44 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from eegcodec.readers.formats.brainvision_layout import BrainVisionHeader, header_path, is_positive
+from eegcodec.readers.formats.layouts import is_companion_name
 from eegcodec.support.notes import note
-from eegcodec.waveform.feeds import Contents, array_feed, as_cube, file_bytes
+from eegcodec.waveform.feeds import Contents, array_feed, file_bytes
 from eegcodec.waveform.formats.channels import note_exact, steps_in_a_microvolt
-from eegcodec.waveform.stored import Stored, TrackReader
-from eegcodec.waveform.streaming import MappedOutput
+from eegcodec.waveform.restoring import Plan, track_bytes, write_files
+from eegcodec.waveform.stored import Stored
+from eegcodec.waveform.view import Source, Span, View, Viewed
 from eegcodec.waveform.window import Window
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import MAX_ATTACHED, Descriptor, Origin, Track
 from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.fields import malformed
+from eidformat.wfl.members import Member
+from eidformat.wfl.regions import whole_array
 
-_SAFE_NAME = re.compile(r"[^./\\:\0-\x1f][^/\\:\0-\x1f]{0,200}\.(eeg|dat|seg|avg|bin|txt|vmrk|mrk)", re.IGNORECASE)
+_LONGEST_TEXT = MAX_ATTACHED // 3  # bytes of the header, and of the markers
+_DATA = 1  # the data file's place among the three
 
 
 def from_files(path: Path, fidelity: Fidelity) -> Contents | None:
-    """None where the samples are text and a bound is set: those have to be read as numbers."""
+    """None unless the header describes binary samples, and it and the markers can be attached."""
     path = header_path(path)
     header = BrainVisionHeader(_attached(path))
+    if not header.count or "datafile" not in header.entries:
+        return None
     data, markers = header.files(path)
-    content = file_bytes(data)
-    opaque = header.dtype is None or header.count > len(content)
-    if opaque and fidelity.bound:
+    content, attachments = file_bytes(data), tuple(_attached(file) for file in (path, markers) if file)
+    if header.dtype is None or header.count > len(content) or max(map(len, attachments)) > _LONGEST_TEXT:
         return None
     if header.entries.get("markerfile") and not markers:
         note(f"The marker file {header.entries['markerfile']!r} is missing.")
     metadata = {"files": [file.name for file in (path, data, markers) if file], "sfreq": header.rate}
-    attachments = tuple(_attached(file) for file in (path, markers) if file)
-    if opaque:
-        return Contents(Origin.BRAINVISION, [array_feed(content, opaque=True)], metadata, attachments)
     matrix, units = header.matrix(content), np.zeros(header.count)
     if fidelity.bound:
         channels = header.channels()
@@ -49,8 +52,8 @@ def from_files(path: Path, fidelity: Fidelity) -> Contents | None:
 
 
 def _attached(path: Path) -> bytes:
-    """One byte past the limit is enough for the descriptor to refuse it."""
-    return bytes(file_bytes(path)[: MAX_ATTACHED + 1])
+    """One byte past the limit is enough to tell that it is too long."""
+    return bytes(file_bytes(path)[: _LONGEST_TEXT + 1])
 
 
 def _check_tracks(descriptor: Descriptor) -> None:
@@ -59,25 +62,41 @@ def _check_tracks(descriptor: Descriptor) -> None:
         raise malformed("its tracks and attachments are not those of a BrainVision recording")
 
 
-def open_samples(stored: Stored, window: Window) -> tuple[range, float, Callable[[int, int], np.ndarray]]:
-    """Of binary data: the window's samples, the rate, and a way to read a stretch of the window in volts."""
+def viewed(stored: Stored) -> Viewed | None:
+    """The recording in volts. None where the data file is text, which version 1 stored as a tail alone."""
     _check_tracks(stored.descriptor)
-    (text, *markers), (signal, *_, tail) = stored.descriptor.attachments, stored.descriptor.tracks
-    header, (_, count, length) = BrainVisionHeader(text), signal.cube
+    (text, *markers), tracks = stored.descriptor.attachments, stored.descriptor.tracks
+    if len(tracks[0].shape) != 2:
+        return None
+    header, (_, count, length) = BrainVisionHeader(text), tracks[0].cube
     listed = header.count == count and all(f"ch{at + 1}" in header.entries for at in range(count))
-    gains = np.array([[channel.gain] for channel in header.channels()] if listed else [np.nan])
-    if not (header.rate and length and np.isfinite(gains).all()):
+    gains = [channel.gain for channel in header.channels()] if listed else [math.nan]
+    if not (header.rate and count and length and np.isfinite(gains).all() and tracks[0].dtype.kind != "c"):
         raise InputError("The recording lacks samples, a rate or a channel's resolution. Write it as .vhdr.")
-    header.check_length("The data file", length, tail.cube[2], b"".join(markers))
-    chosen = window.indices(length, "samples", header.rate)
-    stored.check(0, (*signal.whole[:2], chosen))
-    reader = TrackReader(stored, 0, chosen.stop)
-    return chosen, header.rate, lambda start, stop: reader.read(chosen.start + start, chosen.start + stop) * gains
+    header.check_length("The data file", length, tracks[-1].cube[2], b"".join(markers))
+    sources = [Source(0, row, gain=gain) for row, gain in enumerate(gains)]
+    view = View(Origin.RAW, Track(np.dtype(float), (count, length)), sources, [Span(0, 0, length)])
+    return Viewed(stored, view, {"sfreq": header.rate})
 
 
-def track_channels(descriptor: Descriptor) -> dict[int, Sequence[int]]:
-    """For the track of samples, if there is one, the channel that each of its rows is read as."""
-    return {0: descriptor.tracks[0].whole[1]} if len(descriptor.tracks[0].shape) == 2 else {}
+def plan(stored: Stored, names: list[str] | None = None) -> Plan:
+    """With `names` for the data and marker files, the headers are changed to say so."""
+    _check_tracks(stored.descriptor)
+    tracks, texts = stored.descriptor.tracks, stored.descriptor.attachments
+    for number, track in enumerate(tracks):
+        stored.check(number, track.whole, sparse=True)
+    header, *markers = (np.frombuffer(_point_to(text, names) if names else text, np.uint8) for text in texts)
+    sizes = [len(header), sum(math.prod(track.shape) * track.dtype.itemsize for track in tracks), *map(len, markers)]
+    members = list(map(Member, ["", *names] if names else _own_names(stored.descriptor), sizes, strict=False))
+    regions = {0: whole_array(tracks[0], 0, _DATA)} if len(tracks) > 1 and all(tracks[0].shape) else {}
+    return Plan(members, regions, chain([header], track_bytes(stored, len(tracks) - 1), markers))
+
+
+def _own_names(descriptor: Descriptor) -> list[str]:
+    names = descriptor.metadata.get("files")
+    if not (isinstance(names, list) and len(names) == len(descriptor.attachments) + 1):
+        raise malformed("the names of its BrainVision files are missing")
+    return [name if isinstance(name, str) else "" for name in names]
 
 
 def write(stored: Stored, window: Window, path: Path, folder: Path) -> None:
@@ -88,43 +107,21 @@ def write(stored: Stored, window: Window, path: Path, folder: Path) -> None:
     """
     if not window.whole:
         raise InputError("A part of a BrainVision recording is written as .fif, .edf or .npy, not as .vhdr.")
-    names = stored.descriptor.metadata.get("files")
-    if not (isinstance(names, list) and len(names) == len(stored.descriptor.attachments) + 1):
-        raise malformed("the names of its BrainVision files are missing")
-    own = [name for name in names[1:] if isinstance(name, str) and _SAFE_NAME.fullmatch(name)]
-    usable = len({name.casefold() for name in own}) == len(names) - 1
-    if usable and (path.name == names[0] or not any((folder / name).exists() for name in own)):
-        restore(stored, window, path, own)
+    main, *own = _own_names(stored.descriptor)
+    usable = len({name.casefold() for name in own if is_companion_name(name)}) == len(own)
+    if usable and (path.name == main or not any((folder / name).exists() for name in own)):
+        write_files(stored, plan(stored), [path, *map(path.with_name, own)])
         note(f"Written beside it under their own names: {', '.join(own)}.")
     else:
-        restore(stored, window, path)
+        restore(stored, path)
         note(f"The data and marker files are named after {path.name}, and the headers say so.")
 
 
-def restore(stored: Stored, window: Window, path: Path, names: list[str] | None = None) -> None:
-    """Write the headers, the data file's layout and its samples in `window`; without `names`, all named as `path`."""
-    tracks, texts = stored.descriptor.tracks, list(stored.descriptor.attachments)
-    signal = tracks[0]
-    _check_tracks(stored.descriptor)
-    if names is None:
-        names = [path.with_suffix(suffix).name for suffix in (".eeg", ".vmrk")]
-        texts = [_point_to(text, names) for text in texts]
-    boxes = [track.whole for track in tracks]
-    if len(signal.shape) == 2 and (rate := BrainVisionHeader(texts[0]).rate):
-        boxes[0] = window.of_track(signal, rate)[0]
-    for number, box in enumerate(boxes):
-        stored.check(number, tracks[number].whole, sparse=True)
-        stored.check(number, box)
-    for name, text in zip((path.name, names[-1]), texts, strict=False):
-        path.with_name(name).write_bytes(text)
-    sizes = [math.prod(track.shape) * track.dtype.itemsize for track in tracks]
-    needed = sum(math.prod(map(len, box)) * track.dtype.itemsize for box, track in zip(boxes, tracks, strict=True))
-    output = MappedOutput(path.with_name(names[0]), b"", sum(sizes), needed)
-    for number, (track, box) in enumerate(zip(tracks, boxes, strict=True)):
-        for place, cube in stored.pieces(number, box):
-            with output.body() as body:
-                array = body[sum(sizes[:number]) :][: sizes[number]].view(track.dtype).reshape(track.shape)
-                as_cube(array, track.transposed)[..., box[2].start :][place] = cube
+def restore(stored: Stored, path: Path, samples: bool = True) -> None:
+    """Write the three files, all named as `path`. Without `samples`, those are a hole."""
+    renamed = plan(stored, [path.with_suffix(suffix).name for suffix in (".eeg", ".vmrk")])
+    paths = [path, *(path.with_name(member.name) for member in renamed.members[1:])]
+    write_files(stored, renamed, paths, None if samples else [(range(0), range(0), range(0))])
 
 
 def _point_to(text: bytes, names: list[str]) -> bytes:

@@ -1,8 +1,6 @@
 """Recordings and epochs as MNE holds them: samples in SI units, and the facts needed to make the object again."""
 
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import mne
 import numpy as np
@@ -16,23 +14,22 @@ from eegcodec.waveform.bounds import BOUND_SHARE
 from eegcodec.waveform.feeds import Contents, Feed
 from eegcodec.waveform.formats import arrays
 from eegcodec.waveform.formats.channels import ascii_names, note_exact
-from eegcodec.waveform.stored import Stored, TrackReader
+from eegcodec.waveform.formats.facts import info_facts, make_info, raw_facts
+from eegcodec.waveform.stored import Stored
 from eegcodec.waveform.window import Window
 from eidformat.errors import EidError, InputError
 from eidformat.wfl.descriptor import Box, Origin, Track
 from eidformat.wfl.fidelity import Fidelity
 
 _FIF_SECONDS = 2**31  # either side of 1970
-_NOT_KEPT = "Not kept: electrode positions, projectors, subject and device details, and whatever else the file holds."
+_NOT_KEPT = "Not kept: projectors, subject and device details, and whatever else the file holds."
 
 
 def from_mne(source: mne.io.BaseRaw | mne.BaseEpochs, fidelity: Fidelity) -> Contents:
     info, is_raw = source.info, isinstance(source, mne.io.BaseRaw)
     if not is_raw and not isinstance(source, mne.BaseEpochs):
         raise InputError(f"Cannot store an MNE {type(source).__name__}. Give its `data` array, a Raw or Epochs.")
-    metadata = {key: info[key] for key in ("sfreq", "highpass", "lowpass", "line_freq", "bads")}
-    metadata |= {"channels": source.ch_names, "types": source.get_channel_types()}
-    metadata["start_time"] = info["meas_date"] and info["meas_date"].isoformat()
+    metadata = info_facts(info)
 
     def read(box: Box) -> np.ndarray:
         picks = np.array(box[1])
@@ -42,9 +39,7 @@ def from_mne(source: mne.io.BaseRaw | mne.BaseEpochs, fidelity: Fidelity) -> Con
             return source.get_data(picks, slice(box[0].start, box[0].stop))[..., box[2].start : box[2].stop]
 
     if is_raw:
-        marks = source.annotations
-        entries = zip(marks.onset - source.first_time, marks.duration, marks.description, marks.ch_names, strict=True)
-        metadata |= {"first_sample": int(source.first_samp), "annotations": list(entries)}
+        metadata |= raw_facts(source)
         shape: tuple[int, ...] = (len(source.ch_names), int(source.n_times))
         note(_NOT_KEPT)
     else:
@@ -64,59 +59,6 @@ def from_mne(source: mne.io.BaseRaw | mne.BaseEpochs, fidelity: Fidelity) -> Con
     return Contents(Origin.RAW if is_raw else Origin.EPOCHS, [feed], metadata)
 
 
-def _info(metadata: dict[str, Any], channels: int) -> mne.Info:
-    names = metadata.get("channels", channels)
-    if names != channels and len(names) != channels:
-        raise ValueError(f"it names {len(names)} channels and holds {channels}")
-    info = mne.create_info(names, metadata["sfreq"], metadata.get("types", "eeg"))
-    info["bads"], info["line_freq"] = metadata.get("bads", []), metadata.get("line_freq")
-    with info._unlock():  # MNE has no public way to state what a recording was filtered with
-        info.update({key: float(metadata[key]) for key in ("highpass", "lowpass") if metadata.get(key) is not None})
-    if metadata.get("start_time"):
-        info.set_meas_date(datetime.fromisoformat(metadata["start_time"]))
-    return info
-
-
-class _LazyRaw(mne.io.BaseRaw):
-    """Decodes as MNE reads, keeping the last run of tiles."""
-
-    def __init__(self, stored: Stored) -> None:
-        metadata, (channels, samples) = stored.descriptor.metadata, stored.descriptor.tracks[0].shape
-        stored.check(0, (range(1), range(channels), range(1)))
-        first = int(metadata["first_sample"])
-        extras = {"reader": TrackReader(stored, 0, samples), "first": first}
-        info = _info(metadata, channels)
-        super().__init__(info, first_samps=[first], last_samps=[first + samples - 1], raw_extras=[extras])
-        if entries := metadata["annotations"]:
-            onsets, durations, texts, names = zip(*entries, strict=True)
-            self.set_annotations(mne.Annotations(onsets, durations, texts, ch_names=names))
-
-    def _read_segment_file(
-        self, data: np.ndarray, idx: slice, fi: int, start: int, stop: int, cals: np.ndarray, mult: np.ndarray | None
-    ) -> None:
-        reader, first = self._raw_extras[fi]["reader"], self._raw_extras[fi]["first"]
-        part = reader.read(start - first, stop - first)[idx]
-        data[:] = part if mult is None else mult @ part
-
-
-def make_raw(stored: Stored, window: Window) -> mne.io.BaseRaw:
-    with reading_with_mne("the stored metadata", "a recording's"):
-        raw = _LazyRaw(stored)
-    samples = crop(raw, window)
-    stored.check(0, (*stored.descriptor.tracks[0].whole[:2], samples))
-    raw._raw_extras[0]["reader"].end = samples.stop
-    return raw
-
-
-def crop(raw: mne.io.BaseRaw, window: Window) -> range:
-    rate = raw.info["sfreq"]
-    samples = window.indices(raw.n_times, "samples", rate)
-    if len(samples) < raw.n_times:
-        with reading_with_mne("the stored recording", "one that can be cut"):
-            raw.crop(samples[0] / rate, samples[-1] / rate)
-    return samples
-
-
 def make_epochs(stored: Stored, window: Window) -> mne.BaseEpochs:
     metadata, track = stored.descriptor.metadata, stored.descriptor.tracks[0]
     box, shape = window.of_track(track)
@@ -125,7 +67,7 @@ def make_epochs(stored: Stored, window: Window) -> mne.BaseEpochs:
         events, names = metadata.get("events"), metadata.get("event_id")
         events = np.array(events[box[0].start : box[0].stop], int) if events else None
         volts = data * np.float64(UNITS[metadata.get("unit", "V")] / UNITS["V"])
-        info, tmin = _info(metadata, shape[1]), metadata.get("tmin", 0)
+        info, tmin = make_info(metadata, shape[1]), metadata.get("tmin", 0)
         return mne.EpochsArray(volts, info, events, tmin, names, on_missing="ignore")
 
 

@@ -24,6 +24,7 @@ MAX_ATTACHED = 1 << 25  # bytes of metadata and attachments together
 MAX_TILE_COLUMNS = 256
 MAX_TILE_ROWS = 1 << 16
 MAX_TILE_VALUES = 1 << 21
+MAX_PACKED_TILE = 1 << 22  # bytes
 _MAX_NAME = 1024  # bytes
 TYPES = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16", "b1", "f16", "c32")
 HAS_X87 = (np.dtype(np.longdouble).itemsize, np.finfo(np.longdouble).nmant) == (16, 63)
@@ -31,6 +32,7 @@ _X87_TYPES = TYPES[-2:]  # other processors give these names to other bits
 _TYPE_BITS = 0x0F  # of a track's type code: its place in TYPES
 _BIG_ENDIAN = 0x10
 _TRANSPOSED = 0x20
+_PACKED = 0x40  # the whole type code of a packed track, which only the origin FILES has
 
 Box = tuple[range, range, range]  # trials, channels, samples
 
@@ -45,6 +47,7 @@ class Origin(IntEnum):
     RAW = 4
     EDF = 5
     BRAINVISION = 6
+    FILES = 7
 
     @property
     def version(self) -> int:
@@ -64,6 +67,7 @@ class Track:
     shape: tuple[int, ...]
     transposed: bool = False
     tile: tuple[int, ...] = field(default=(1, 1, 1), compare=False)
+    packed: bool = False  # bytes on one axis, whose tiles are those of `eidformat.wfl.packed`
 
     @property
     def cube(self) -> tuple[int, int, int]:
@@ -131,6 +135,8 @@ class Descriptor:
 
 
 def _pack_track(track: Track) -> bytes:
+    if track.packed:
+        return b"".join(map(pack_varint, (_PACKED, *track.shape, track.tile[2])))
     order, name = track.dtype.str[0], track.dtype.str[1:]
     if name in _X87_TYPES and not HAS_X87:
         raise InputError(f"The format has no type for this platform's {track.dtype}. Convert it to 64 bits.")
@@ -142,7 +148,7 @@ def read_descriptor(cursor: Cursor) -> Descriptor:
     origin = Origin(cursor.integer("the origin", max(each for each in Origin if each.version <= cursor.version)))
     mode, bound = MODES[cursor.integer("the mode", len(MODES) - 1)], cursor.real()
     name = bytes(cursor.take(cursor.integer("the length of the name", _MAX_NAME))).decode(errors="replace")
-    tracks = tuple(_read_track(cursor) for _ in range(cursor.integer("the number of tracks", MAX_TRACKS, 1)))
+    tracks = tuple(_read_track(cursor, origin) for _ in range(cursor.integer("the number of tracks", MAX_TRACKS, 1)))
     blobs, room = [], MAX_ATTACHED
     for _ in range(cursor.integer("the number of attachments", MAX_TRACKS)):
         blobs.append(cursor.blob(room))
@@ -156,8 +162,12 @@ def read_descriptor(cursor: Cursor) -> Descriptor:
     return Descriptor(origin, tracks, name, metadata, tuple(blobs[1:]), mode, bound)
 
 
-def _read_track(cursor: Cursor) -> Track:
-    code = cursor.integer("a track's type", _TYPE_BITS | _BIG_ENDIAN | _TRANSPOSED)
+def _read_track(cursor: Cursor, origin: Origin) -> Track:
+    highest = _PACKED if origin == Origin.FILES else _TYPE_BITS | _BIG_ENDIAN | _TRANSPOSED
+    code = cursor.integer("a track's type", highest)
+    if code == _PACKED:
+        size, each = cursor.integer("a length", MAX_VALUES), cursor.integer("a tile's bytes", MAX_PACKED_TILE, 1)
+        return Track(np.dtype("u1"), (size,), tile=(1, 1, each), packed=True)
     if TYPES[code & _TYPE_BITS] in _X87_TYPES and not HAS_X87:
         raise FormatError("The signal is of x86's 16-byte floats, which NumPy lacks on this platform.")
     dtype = np.dtype((">" if code & _BIG_ENDIAN else "<") + TYPES[code & _TYPE_BITS])
