@@ -34,4 +34,8 @@ def _file_lines(report: dict[str, Any]) -> list[str]:
         lines.append(f"  {found['slice']} {found['bytes']:>12,} bytes  {remark}".rstrip())
     if report["metadata_bytes"]:
         lines.append(f"Event times and other metadata: {plural(report['metadata_bytes'], 'byte')}")
-    return lines + [plain(f"Signal {key}: {value}") for key, value in report.get("signal", {}).items()]
+    lines += [plain(f"Signal {key}: {value}") for key, value in report.get("signal", {}).items()]
+    if (personal := report.get("personal")) is not None:
+        lines.append("Personal fields:" if personal else "Personal fields: none")
+        lines += ["  " + plain(f"{field}: {value}") for field, value in personal.items()]
+    return lines

@@ -36,8 +36,10 @@ def describe_file(file: EidFile) -> dict[str, Any]:
     }
     if "signal" in report["levels"]:
         from eegcodec.waveform import describe_signal
+        from eegcodec.waveform.personal import personal_fields
 
         report["signal"] = describe_signal(file)
+        report["personal"] = personal_fields(file)
     return report
 
 

@@ -3,10 +3,13 @@ import zipfile
 import mne
 import numpy as np
 import pytest
+import pyxdf
+from scipy.io import loadmat, savemat
 
 from conformance.manifest import VECTORS
 from eegcodec.readers.recording import read_recording
 from eegcodec.support.notes import held_notes
+from eegcodec.waveform.marking import mark_file
 from waveform.signals import eeg
 from waveform.test_recordings import MAKERS
 
@@ -47,3 +50,31 @@ def test_a_lossless_copy_is_not_marked(run, tmp_path):
 def test_a_file_of_the_first_release_gets_the_note_and_the_bytes_that_it_always_gave(run, tmp_path):
     assert "not the original" in run("decode", VECTORS / "ordinary/wfl_edf_max_error.eid", "-o", "out.edf").stderr
     assert b"Lossy" not in (tmp_path / "out.edf").read_bytes()
+
+
+def test_a_restored_fif_keeps_its_description_beside_the_mark(run, tmp_path):
+    for description in (None, "Session 2."):
+        raw = mne.io.RawArray(eeg(2, 900) * 1e-6, mne.create_info(2, 200, "eeg"), verbose="error")
+        raw.info["description"] = description
+        raw.save(tmp_path / "in_raw.fif", overwrite=True, verbose="error")
+        run("encode", "in_raw.fif", "-o", "a.eid", "--max-error", 2, "--force")
+        assert "header says so" in run("decode", "a.eid", "-o", "out_raw.fif", "--force").stderr
+        found = mne.io.read_raw(tmp_path / "out_raw.fif", preload=True, verbose="error")
+        assert found.info["description"] == " ".join(filter(None, [description, MARK.decode()]))
+        assert 1e-6 < np.abs(found.get_data() - raw.get_data()).max() <= 2e-6
+
+
+def test_a_marked_matlab_file_still_loads(tmp_path):
+    savemat(tmp_path / "a.set", {"data": eeg(2, 9)}, appendmat=False)
+    assert mark_file(tmp_path / "a.set", MARK.decode())
+    found = loadmat(tmp_path / "a.set")
+    assert MARK in found["__header__"]
+    assert np.array_equal(found["data"], eeg(2, 9))
+
+
+def test_a_marked_xdf_file_still_loads(tmp_path):
+    chunk = b"\x01\0<?xml version='1.0'?><info><version>1.0</version></info>"
+    (tmp_path / "a.xdf").write_bytes(b"XDF:\x01" + bytes([len(chunk)]) + chunk)
+    assert mark_file(tmp_path / "a.xdf", MARK.decode())
+    assert MARK in (tmp_path / "a.xdf").read_bytes()
+    assert pyxdf.load_xdf(tmp_path / "a.xdf")[1]["info"]["version"] == ["1.0"]

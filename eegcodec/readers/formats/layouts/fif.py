@@ -8,7 +8,7 @@ import numpy as np
 
 from eegcodec.readers.formats.layouts.files import Blocks, Files, Samples
 
-_TAG = struct.Struct(">iiii")  # kind, type, size of the data, and where the next tag is
+TAG = struct.Struct(">iiii")  # kind, type, size of the data, and where the next tag is
 _FILE_ID, _ROLE, _FILE_NAME, _CHANNELS, _BUFFER, _EPOCHS = 100, 115, 118, 200, 300, 302
 _FOLLOWS = 0  # as the place of the next tag
 _NEXT_FILE = 2  # as a role
@@ -27,7 +27,7 @@ def companions(path: Path) -> list[Path]:
 
 
 def holds_epochs(content: np.ndarray) -> bool:
-    return next((kind for kind, *_ in _tags(content) if kind in (_BUFFER, _EPOCHS)), None) == _EPOCHS
+    return next((kind for kind, *_ in tags(content) if kind in (_BUFFER, _EPOCHS)), None) == _EPOCHS
 
 
 def find(files: Files, number: int) -> Iterator[Samples]:
@@ -37,7 +37,7 @@ def find(files: Files, number: int) -> Iterator[Samples]:
     epochs: dict[tuple[int, int, int], Blocks] = {}
     for file in range(len(files.paths)):
         content, channels = files.content(file), 0
-        for kind, code, start, size in _tags(content):
+        for kind, code, start, size in tags(content):
             if kind == _CHANNELS:
                 channels = _integer(content, start)
             elif kind == _BUFFER and code in _TYPES and channels > 0:
@@ -51,12 +51,12 @@ def find(files: Files, number: int) -> Iterator[Samples]:
     yield from (Samples(blocks.region(blocks.length // samples)) for (*_, samples), blocks in epochs.items())
 
 
-def _tags(content: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
+def tags(content: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
     """Each whole tag's kind and type, and the start and size of its data."""
     at = 0
-    while at + _TAG.size <= len(content):
-        kind, code, size, following = _TAG.unpack_from(content, at)
-        start = at + _TAG.size
+    while at + TAG.size <= len(content):
+        kind, code, size, following = TAG.unpack_from(content, at)
+        start = at + TAG.size
         if not 0 <= size <= len(content) - start or (not at and kind != _FILE_ID):
             return
         yield kind, code, start, size
@@ -67,7 +67,7 @@ def _tags(content: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
 
 def _next_name(content: np.ndarray) -> str | None:
     role = None
-    for kind, _, start, size in _tags(content):
+    for kind, _, start, size in tags(content):
         if kind == _ROLE:
             role = _integer(content, start)
         elif kind == _FILE_NAME and role == _NEXT_FILE:
