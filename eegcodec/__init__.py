@@ -1,6 +1,7 @@
 """A layered codec for stimulus-evoked EEG."""
 
 import os
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from eegcodec.api import decode, encode, read_raw, train
@@ -11,18 +12,33 @@ from eegcodec.support.notes import Note
 from eidformat.errors import EidError
 
 if TYPE_CHECKING:
+    from eegcodec.archives import archive, restore
     from eegcodec.classifier import Classifier
 
-__all__ = ["Classifier", "Decoded", "EidError", "Model", "Note", "decode", "encode", "load_model", "read_raw", "train"]
+__all__ = [
+    "Classifier",
+    "Decoded",
+    "EidError",
+    "Model",
+    "Note",
+    "archive",
+    "decode",
+    "encode",
+    "load_model",
+    "read_raw",
+    "restore",
+    "train",
+]
 
 # ONNX Runtime reports its use to its maker unless this is set before it starts, and nothing above has started it.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
-def __getattr__(name: str) -> type[Classifier]:
-    """`Classifier` is imported on first use, because scikit-learn takes longer to import than `encode` to run."""
-    if name != "Classifier":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from eegcodec.classifier import Classifier
+_ON_FIRST_USE = {"Classifier": "eegcodec.classifier", "archive": "eegcodec.archives", "restore": "eegcodec.archives"}
 
-    return Classifier
+
+def __getattr__(name: str) -> object:
+    """These take longer to import than `encode` takes to run."""
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_ON_FIRST_USE[name]), name)

@@ -18,7 +18,7 @@ ROWS = """
     semantic waveform
     images reports training
     encoding decoding truncation
-    live importers
+    live importers archives
     api classifier
     simulation
     eegcodec

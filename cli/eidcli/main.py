@@ -16,7 +16,7 @@ from eidformat.errors import EidError
 
 _COMMANDS = (
     *("demo", "train", "encode", "decode", "info", "verify", "truncate", "models"),
-    *("bench", "send", "receive", "simulate", "import", "caption"),
+    *("archive", "restore", "bench", "send", "receive", "simulate", "import", "caption"),
 )
 
 

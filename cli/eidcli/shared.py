@@ -23,6 +23,10 @@ unit_option = click.option(
     "--unit", type=click.Choice(list(UNITS)), help="The unit of an input that does not state one."
 )
 layers_option = click.option("--layers", metavar="LIST", help="The layers to keep, such as ocl,scl.")
+worker_options = stacked(
+    click.option("--threads", type=click.IntRange(1), help="Files at once.  [default: one for each core, up to 8]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster, which must see both folders."),
+)
 selection_options = stacked(
     click.option("--subject", help="Use only this subject's rows of a dataset folder."),
     click.option("--split", help="Use only this split's rows of a dataset folder."),

@@ -11,6 +11,7 @@ _MODULES = {
     "pictures": ("torch", "open_clip", "transformers"),
     "baselines": ("torch", "braindecode"),
     "metrics": ("torch", "torchvision", "torchmetrics", "torch_fidelity"),
+    "dask": ("distributed",),
     "live": ("pylsl",),
 }
 _PART_OF = {"pictures": "train", "baselines": "paper", "metrics": "paper"}

@@ -17,7 +17,7 @@ from eidformat.errors import InputError
 
 PathLike = str | os.PathLike[str]
 STREAM = "-"  # stands for stdin or stdout
-_PRIVATE_FOLDER = 0o700 if os.name == "posix" else 0o777  # on Windows, files would keep the restriction when moved
+PRIVATE_FOLDER = 0o700 if os.name == "posix" else 0o777  # on Windows, files would keep the restriction when moved
 
 
 def map_file(path: PathLike) -> memoryview:
@@ -66,7 +66,7 @@ def atomic_path(path: PathLike, force: bool = False, stale: str | None = None) -
     if target.exists() and not (target.is_file() or target.is_dir()):
         raise InputError(f"{path} is a device or a pipe, which cannot be written atomically. Use - for stdout.")
     scratch = target.parent / f".eidcodec-{os.urandom(6).hex()}.partial"
-    scratch.mkdir(_PRIVATE_FOLDER)
+    scratch.mkdir(PRIVATE_FOLDER)
     try:
         yield scratch / target.name
         check_free(path, force)
