@@ -27,6 +27,7 @@ signal_options = gathered("signal", _OPTIONS)
 
 def save_signal(file: EidFile, output: str | None, force: bool, signal: dict[str, Any]) -> None:
     from eegcodec.waveform import decode_signal, describe_signal, write_signal
+    from eegcodec.waveform.decoder import signal_descriptor
     from eegcodec.waveform.marking import note_loss
     from eegcodec.waveform.stored import Stored
 
@@ -37,7 +38,7 @@ def save_signal(file: EidFile, output: str | None, force: bool, signal: dict[str
         tell("This is a waveform. Save it with -o FILE (.npy, .edf, .fif or its original format).")
     elif output == STREAM:
         np.lib.format.write_array(sys.stdout.buffer, decode_signal(file, **signal))
-        note_loss(Stored(file, strict=False).descriptor)
+        note_loss(signal_descriptor(Stored(file, strict=False).descriptor))
     else:
         write_signal(file, output, force, **signal, declare_loss=True)
         tell(f"Wrote {output}.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from eegcodec.data.dataset import UNITS
 from eegcodec.support.errors import option
+from eegcodec.support.notes import note
 from eegcodec.waveform.feeds import Contents, Feed
 from eegcodec.waveform.triggers import find_triggers
 from eidformat.errors import InputError
@@ -16,7 +17,8 @@ from eidformat.wfl.fidelity import Fidelity
 BOUND_SHARE = 1 - 2**-20  # so that a bound still holds after rounding between another unit and µV
 OWN_UNIT = (Origin.ARRAY, Origin.NPZ, Origin.TRIALS)  # decode in the unit that they came in, as does their stored bound
 
-_USUAL_SWING = 30  # µV, of EEG about its middle
+_USUAL_CHANGE = 3  # µV, of EEG from one sample to the next; unlike its swing, this does not grow with drift
+_FINEST_MEANT = 0.005  # µV; a finer bound on an array in volts or mV was likely meant in that unit
 _DUST = 1e-9  # of the largest swing: what arithmetic leaves of a flat channel
 _FAINT = 1 / 100  # of the bound: a swing this small is in another unit than the bound
 _FAINT_CHANNELS = 1 / 4  # so many faint channels are the EEG, though auxiliary ones in other units outnumber them
@@ -48,6 +50,11 @@ def stored_bound(contents: Contents, fidelity: Fidelity) -> float:
     return fidelity.bound / UNITS[unit]
 
 
+def note_fine_bound(contents: Contents, fidelity: Fidelity) -> None:
+    if 0 < fidelity.bound < _FINEST_MEANT and stored_bound(contents, fidelity) < fidelity.bound:
+        note(f"The unit is known, so the bound is in µV, and {fidelity.bound:g} µV keeps the signal almost exactly.")
+
+
 def refuse_erasing(contents: Contents, fidelity: Fidelity) -> None:
     """Raise if a flat line would meet the bound in most channels. This reads on only while that seems so."""
     feeds = [feed for feed in contents.feeds if not feed.opaque and np.any(feed.unit)]
@@ -57,12 +64,16 @@ def refuse_erasing(contents: Contents, fidelity: Fidelity) -> None:
     swings = np.zeros(feed.track.cube[1])
     for _, box in feed.track.tiles(feed.track.whole):
         channels = slice(box[1].start, box[1].stop)
-        swings[channels] = np.maximum(swings[channels], _swings(feed.read(box), feed, channels, fidelity))
+        cube = feed.read(box)
+        found = _swings(cube, feed, channels, fidelity)
+        swings[channels] = np.maximum(swings[channels], found)
+        if (erased := (found > 0) & (found <= fidelity.bound)).any():
+            example = cube[:, erased], np.broadcast_to(feed.unit, len(swings))[channels][erased]
         if swings.any() and not _erased(swings, fidelity.bound, in_microvolts(contents)):
             return
     if swings.any():
         swing = float(np.median(swings[(swings > 0) & (swings <= fidelity.bound)]))
-        raise InputError(_erasing_message(swing, fidelity, in_microvolts(contents)))
+        raise InputError(_erasing_message(swing, _likely_unit(*example), fidelity, in_microvolts(contents)))
 
 
 def _swings(cube: np.ndarray, feed: Feed, channels: slice, fidelity: Fidelity) -> np.ndarray:
@@ -90,11 +101,18 @@ def _erased(swings: np.ndarray, bound: float, unit_is_known: bool) -> bool:
     return not unit_is_known and bool(np.mean(live <= _FAINT * bound) >= _FAINT_CHANNELS)
 
 
-def _erasing_message(swing: float, fidelity: Fidelity, unit_is_known: bool) -> str:
+def _likely_unit(cube: np.ndarray, units: np.ndarray) -> str:
+    with np.errstate(all="ignore"):
+        changes = np.abs(np.diff(np.real(cube).astype(np.float64))) / units[:, None]
+    changes = changes[(changes > 0) & np.isfinite(changes)]
+    usual = math.log(np.median(changes)) if len(changes) else 0
+    return min(UNITS, key=lambda unit: abs(usual + math.log(UNITS[unit] / _USUAL_CHANGE)))
+
+
+def _erasing_message(swing: float, likely: str, fidelity: Fidelity, unit_is_known: bool) -> str:
     given = option(fidelity.mode.replace("-", "_"), fidelity.bound)
     found = f"{given} would erase the signal, whose channels vary by about ±{swing:.2g}"
-    likely = min(UNITS, key=lambda unit: abs(math.log(swing) + math.log(UNITS[unit] / _USUAL_SWING)))
-    if likely == "uV" or likely == "nV":
+    if likely in ("uV", "nV"):
         return f"{found}{' µV' if unit_is_known else ''}. Give a bound well below that."
     if unit_is_known:
         return (

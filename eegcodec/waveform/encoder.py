@@ -10,7 +10,16 @@ from typing import Any
 import numpy as np
 
 from eegcodec.support.notes import held_notes
-from eegcodec.waveform.bounds import Errors, Place, Reached, in_microvolts, refuse_erasing, stored_bound, with_unit
+from eegcodec.waveform.bounds import (
+    Errors,
+    Place,
+    Reached,
+    in_microvolts,
+    note_fine_bound,
+    refuse_erasing,
+    stored_bound,
+    with_unit,
+)
 from eegcodec.waveform.feeds import Contents, Feed
 from eegcodec.waveform.formats import open_files, open_input
 from eegcodec.waveform.stored import DESCRIPTOR, TILE
@@ -45,6 +54,7 @@ def encode_signal(source: Any, fidelity: Fidelity, threads: int | None = None, u
     """
     contents = _open(source, fidelity, unit)
     refuse_erasing(contents, fidelity)
+    note_fine_bound(contents, fidelity)
     return _encode(contents, fidelity, thread_count(threads))
 
 

@@ -19,6 +19,7 @@ from eegcodec.waveform.formats.edf_writing import pack_header, split_header
 from eidformat.wfl.descriptor import Descriptor
 
 _LONGEST_EDF_HEADER = 256 * 10_000
+_GDF_RECORDING = slice(88, 152)
 _MAT_TEXT_BYTES = 116
 _IN_A_FOLDER = "lossy.txt"
 _FIF_DIRECTORY_POINTERS, _FIF_DIRECTORY, _FIF_BLOCK_START, _FIF_BLOCK_END = (101, 106), 102, 104, 105  # kinds of tags
@@ -61,6 +62,17 @@ def _mark_edf(path: Path, text: bytes) -> bool:
         file.seek(0)
         file.write(pack_header(fields, signals))
     return marked
+
+
+def _mark_gdf(path: Path, text: bytes) -> bool:
+    """After the recording's id, if it leaves room."""
+    with path.open("r+b") as file:
+        longer = (file.read(_GDF_RECORDING.stop)[_GDF_RECORDING].rstrip(b" \0") + b" " + text).lstrip()
+        if _GDF_RECORDING.start + len(longer) > _GDF_RECORDING.stop:
+            return False
+        file.seek(_GDF_RECORDING.start)
+        file.write(longer)
+    return True
 
 
 def _mark_brainvision(path: Path, text: bytes) -> bool:
@@ -139,6 +151,7 @@ def _rewriting(path: Path) -> Iterator[tuple[BinaryIO, BinaryIO]]:
 _MARKERS: dict[str, Callable[[Path, bytes], bool]] = {
     ".edf": _mark_edf,
     ".bdf": _mark_edf,
+    ".gdf": _mark_gdf,
     ".vhdr": _mark_brainvision,
     ".npz": _mark_archive,
     ".set": _mark_matlab,

@@ -3,7 +3,7 @@ import pytest
 
 import eegcodec
 from eegcodec.data.dataset import Trials
-from eegcodec.waveform import Fidelity, decode_signal, describe_signal, encode_signal, encoder, signal_file
+from eegcodec.waveform import EFFORTS, Fidelity, decode_signal, describe_signal, encode_signal, encoder, signal_file
 from eegcodec.waveform.triggers import find_triggers
 from eidformat.errors import InputError
 from eidformat.reader import parse
@@ -38,7 +38,7 @@ def rms(errors):
     return np.sqrt(np.nanmean(np.square(errors), axis=-1))
 
 
-@pytest.mark.parametrize("effort", ["default", "best"])
+@pytest.mark.parametrize("effort", EFFORTS)
 @pytest.mark.parametrize("samples", [100, 3000])
 def test_an_rms_bound_holds_for_each_channel_however_unlike_they_are(samples, effort):
     noise, flat = 20 * RANDOM.normal(size=(1, samples)), np.zeros((6, samples))
@@ -88,6 +88,17 @@ def test_triggers_and_auxiliary_channels_do_not_hide_that_the_eeg_would_be_erase
     signal[0, 7] = np.nan
     with pytest.raises(InputError, match="likely in volts"):
         eegcodec.encode(signal, max_error=1)
+
+
+def test_volts_that_drift_are_not_taken_for_millivolts():
+    with pytest.raises(InputError, match="likely in volts"):
+        eegcodec.encode(eeg(4, 30_000) * 1e-6 + np.linspace(0, 0.05, 30_000), max_error=1)
+
+
+def test_a_bound_in_volts_beside_a_known_unit_is_met_and_noted(notes):
+    volts = eeg(2, 300) * 1e-6
+    assert np.abs(eegcodec.decode(eegcodec.encode(volts, max_error=1e-6, unit="V")) - volts).max() <= 1e-12
+    assert "bound is in µV" in notes[0]
 
 
 def test_a_bound_above_a_signal_of_known_unit_is_refused():

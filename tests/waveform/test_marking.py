@@ -72,6 +72,13 @@ def test_a_marked_matlab_file_still_loads(tmp_path):
     assert np.array_equal(found["data"], eeg(2, 9))
 
 
+@pytest.mark.parametrize("recording", [b"run 1", b"x" * 50])
+def test_a_gdf_header_is_marked_only_where_it_has_room(tmp_path, recording):
+    (tmp_path / "a.gdf").write_bytes(header := b"G" * 88 + recording.ljust(64, b"\0") + b"F" * 104)
+    assert mark_file(tmp_path / "a.gdf", MARK.decode()) == (recording == b"run 1")
+    assert (tmp_path / "a.gdf").read_bytes().replace(b" " + MARK, bytes(len(MARK) + 1)) == header
+
+
 def test_a_marked_xdf_file_still_loads(tmp_path):
     chunk = b"\x01\0<?xml version='1.0'?><info><version>1.0</version></info>"
     (tmp_path / "a.xdf").write_bytes(b"XDF:\x01" + bytes([len(chunk)]) + chunk)

@@ -146,9 +146,10 @@ def _check_rounding(
         at = over[errors[over].argmax()]
         unit = " µV" if voltages[at] else ""
         against = f", on top of the file's bound of {bound:g} µV" if bound and voltages[at] else ""
+        others = ".bdf or .fif" if kind == "EDF" and (codes[at] or errors[at] / 2**8 <= allowed[at]) else ".fif"
         raise InputError(
             f"As {kind}, {raw.ch_names[at]!r} would be off by up to {errors[at]:.3g}{unit}{against}: its values span "
-            f"{ranges[at]:.6g}{unit}. Write it as {'.bdf or ' if kind == 'EDF' else ''}.fif, or a part of it."
+            f"{ranges[at]:.6g}{unit}. Write it as {others}, or a part of it."
         )
     if errors.any():
         added = errors[voltages].max(initial=0)
