@@ -56,7 +56,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if len(set(names)) < len(names):
             raise InputError(f"Some of the classes {listing(classes.tolist())} differ only in spaces or accents.")
         facts = {name: _fact(name, self, trials) for name in ("sfreq", "tmin", "channels", "unit")}
-        options = {"bits": self.bits, "seed": self.seed, "text_model": self.text_model}
+        options: dict[str, Any] = {"bits": self.bits, "seed": self.seed, "text_model": self.text_model}
         self.model_ = train(trials.data, [names[row] for row in rows], runs=runs, level="label", **facts, **options)
         self.classes_ = classes
         return self
@@ -97,8 +97,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
 
 def _read(source: object) -> Trials:
-    if getattr(source, "ndim", 3) != 3:
-        raise InputError(f"X must be trials × channels × samples; its shape is {np.shape(source)}.")  # type: ignore[arg-type]
+    if (axes := getattr(source, "ndim", 3)) != 3:
+        raise InputError(f"X must be trials × channels × samples; it has {axes} axes.")
     return read_trials(source)
 
 

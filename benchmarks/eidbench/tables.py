@@ -33,7 +33,7 @@ def headline(results: dict[str, Any]) -> list[str]:
     if classical := results["best_classical"]:
         lines.append(
             f"eidcodec gives {results['labels'][0]['balanced']:.1%}. The best classical decoder, {classical['name']}, "
-            f"gives {classical['balanced']:.1%}: {estimate(classical, 'difference', '+')} points against it."
+            f"gives {classical['balanced']:.1%}, a difference of {estimate(classical, 'difference', '+')} points."
         )
     for peer, need in best["peers"].items():
         verdict = "needs" if need["reached"] else "has not reached it with"

@@ -55,6 +55,9 @@ def test_controls_sit_at_chance_a_planted_leak_is_reported_and_a_crash_costs_one
     ]
     assert results["warnings"][0] in printed
     assert row(results, "eidcodec")["balanced"] > 0.9
+    assert f"The best classical decoder, {results['best_classical']['name']}" in printed
+    assert results["best_classical"]["balanced"] > 0.9
+    assert [answer["right"] > 0.85 for answer in results["calibration"].values()] == [True] * 3
     assert row(results, "control", "trained on shuffled")["balanced"] < 0.55
     assert row(results, "control", "noise")["balanced"] < 0.48
     assert [row["computed"] for row in results["labels"] if row["family"] == "ZFP per trial"][:2] == [False, True]

@@ -46,4 +46,4 @@ def _draw_field(axes: Axes, info: mne.Info, values: np.ndarray, colours: ScalarM
 
 def _draw_dots(axes: Axes, info: mne.Info, values: np.ndarray, colours: ScalarMappable) -> None:
     mne.viz.plot_sensors(info, axes=axes, pointsize=150, linewidth=0.5, show=False)
-    axes.collections[0].set_facecolor(colours.to_rgba(values))
+    axes.collections[0].set_facecolor(colours.to_rgba(values).tolist())
