@@ -168,7 +168,7 @@ def _push(playback: Playback, sender: Any) -> Iterator[float]:
     if not any(b"Listening" in line for line in sender.stderr):
         raise click.ClickException("The sender did not connect.")
     samples, start, sent = raw.get_data().T, pylsl.local_clock(), 0
-    onsets = [cut.onset for _, cuts in playback.play() for cut in cuts]
+    onsets = [cut.tag.onset for _, cuts in playback.play() for cut in cuts]
     marker = next(event.name for event in playback.markers.events)
 
     def push(stop: int) -> int:

@@ -1,11 +1,27 @@
-"""The one spelling of a label, a caption or a marker."""
+"""Text from bytes, and the one spelling of a label, a caption, a marker or a channel's name."""
 
+import codecs
 import re
 import unicodedata
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # with those that reverse the writing
 # MNE puts a BrainVision marker's type before its name. A response keeps it unless the name says so too.
 _MARKER_TYPE = re.compile(r"^(Stimulus|Comment|Marker)/|^Response/(?=R ?\d+$)")
+
+
+def decode_text(data: bytes) -> tuple[str, str]:
+    """The text and its encoding: UTF-8, UTF-16 with a byte-order mark, or Windows' Western code page."""
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if data.isascii():  # ftfy is slow to import
+        return data.decode(), "utf-8"
+    from ftfy import guess_bytes
+
+    return guess_bytes(data)
+
+
+def header_text(field: str) -> str:
+    """The text of a field that was read a byte at a time, as Latin-1."""
+    return decode_text(field.encode("latin1"))[0]
 
 
 def clean_text(text: str) -> str:

@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 
 from eegcodec.preprocessing.cutter import MAX_WAITING, PATIENCE, Cut, Cutter
-from eegcodec.readers.formats.text import LONGEST_JITTER
+from eegcodec.readers.clock import LONGEST_JITTER
 
 AHEAD = 60.0  # seconds by which a marker may lead the newest sample
 _UNPLACED = "no EEG has its time stamp (a gap, or streams that are stamped by different clocks)"

@@ -4,21 +4,23 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pylsl
 from pylsl.util import LostError
 from pylsl.util import TimeoutError as LslTimeoutError
 
-from eegcodec.data.channels import find_channels, known_unit
+from eegcodec.data.channels import find_channels, stream_unit
 from eegcodec.data.dataset import UNITS
-from eegcodec.data.names import marker_name
+from eegcodec.data.names import clean_text, marker_name
 from eegcodec.live.aligner import Aligner
 from eegcodec.live.replay import Timed, matched_cut
 from eegcodec.model.loaded import Model
 from eegcodec.preprocessing import Preprocessing
 from eegcodec.preprocessing.cutter import Cutter
 from eegcodec.readers.events import Events, parse_events
+from eegcodec.readers.triggers import MarkerStream
 from eegcodec.readers.variables import texts
 from eegcodec.support.errors import listing, option, plural
 from eegcodec.support.notes import note
@@ -61,20 +63,17 @@ def listen(
 
 
 class _Markers:
-    """The markers that start a trial. A stream with a regular rate is a trigger line, whose changes count."""
+    """The markers that start a trial."""
 
     def __init__(self, inlet: pylsl.StreamInlet, info: pylsl.StreamInfo, settings: Preprocessing) -> None:
-        self._inlet, self._regular = inlet, bool(info.nominal_srate())
+        self._inlet, self._stream = inlet, MarkerStream(info.nominal_srate())
         self._wanted = {marker_name(marker) for marker, _ in settings.events}
         self._strangers: set[str] = set()
-        self._last = ""
 
     def pull(self) -> Iterator[tuple[float, str]]:
-        for values, stamp in zip(*_pull(self._inlet, 0.0), strict=True):
-            name, last = marker_name(",".join(texts(values))), self._last
-            self._last = name
-            if self._regular and name in (last, "0", ""):
-                continue
+        samples = zip(*_pull(self._inlet, 0.0), strict=True)
+        events = (self._stream.push(stamp, marker_name(",".join(texts(values)))) for values, stamp in samples)
+        for stamp, name in chain.from_iterable(events):
             if name in self._wanted or not self._wanted:
                 yield stamp, name
             elif name not in self._strangers and len(self._strangers) < _STRANGERS:
@@ -130,9 +129,9 @@ def _settings(model: Model, events: Events | None) -> Preprocessing:
     if events is None:
         return settings
     plan = parse_events(events)
-    if plan.table:
+    if plan.path:
         example = option("events", "1,2")
-        raise InputError(f"{plan.table.path} lists a file's events. A live stream needs markers, as in {example}.")
+        raise InputError(f"{plan.path} lists a file's events. A live stream needs markers, as in {example}.")
     return replace(settings, events=tuple((marker, stimulus.label) for marker, stimulus in plan.stimuli.items()))
 
 
@@ -169,5 +168,5 @@ def _channels(info: pylsl.StreamInfo) -> Iterator[tuple[str, str | None]]:
     """Names and units, as the XDF reader gives them. pylsl's own helpers can print to stdout, which is the link."""
     channel = info.desc().child("channels").child("channel")
     for at in range(info.channel_count()):
-        yield channel.child_value("label").strip() or f"EEG{at + 1}", known_unit(channel.child_value("unit"))
+        yield clean_text(channel.child_value("label")) or f"EEG{at + 1}", stream_unit(channel.child_value("unit"))
         channel = channel.next_sibling("channel")

@@ -74,9 +74,9 @@ def _read(
 ) -> list[Dataset]:
     plan = None if events is None else parse_events(events)
     sources = _as_list(sources)
-    if plan and plan.table and len(sources) > 1:
+    if plan and plan.path and len(sources) > 1:
         raise InputError(
-            f"{plan.table.path} lists the events of one file, but {len(sources)} were given. Put a table beside each "
+            f"{plan.path} lists the events of one file, but {len(sources)} were given. Put a table beside each "
             "recording as NAME_events.tsv, or give one with the columns marker and label."
         )
     parts = [open_source(source, labels=table, pictures=labels) for source in sources]

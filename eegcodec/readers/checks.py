@@ -7,6 +7,7 @@ import numpy as np
 
 from eegcodec.data.channels import known_unit
 from eegcodec.data.dataset import UNITS, Trials
+from eegcodec.data.names import clean_text
 from eegcodec.support.errors import is_number
 from eidformat.errors import InputError
 
@@ -57,7 +58,7 @@ def described_trials(
 def _channel_names(channels: Any, name: str) -> tuple[str, ...]:
     if not isinstance(channels, list | tuple) or not all(isinstance(channel, str) for channel in channels):
         raise InputError(f"{name}: channels must be a list of names.")
-    names = tuple(channel.strip() for channel in channels)
+    names = tuple(map(clean_text, channels))
     if twice := [channel for channel, count in Counter(names).items() if count > 1]:
         raise InputError(f"{name} gives two channels the name {twice[0]!r}.")
     return names

@@ -19,7 +19,9 @@ from eidformat.errors import InputError
 
 Events = PathLike | Mapping[Any, Any]
 MARKER_COLUMNS = ("marker", "value", "code", "trigger", "event")
-LABEL_COLUMNS = ("label", "trial_type")
+LABEL_COLUMNS = ("label", "trial_type", "event_type")
+EVENT_COLUMNS = (*LABEL_COLUMNS, *MARKER_COLUMNS, "duration", "sample", "stim_file", *OPTIONAL_COLUMNS)
+EVENT_FILE_ENDINGS = ("-eve.fif", "_eve.fif", "-eve.fif.gz", ".eve", "-eve.txt")  # of MNE's event files
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,16 @@ class Stimulus:
 
 @dataclass(frozen=True)
 class EventPlan:
-    """Either a stimulus for each marker name, or a table with a row for each event."""
+    """Either a stimulus for each marker name, or a table or MNE event file with a row for each event."""
 
     stimuli: dict[str, Stimulus]
     table: Table | None = None
+    event_file: Path | None = None
+
+    @property
+    def path(self) -> Path | None:
+        """The file that lists the events of one source."""
+        return self.table.path if self.table else self.event_file
 
 
 def parse_events(events: Events) -> EventPlan:
@@ -44,8 +52,10 @@ def parse_events(events: Events) -> EventPlan:
     if not isinstance(events, str | os.PathLike):
         raise InputError("events must be text such as 1=house,2=face, a dict from marker to label, or a table's path.")
     if os.path.exists(events):  # noqa: PTH110 (Path.exists raises on a list too long to be a file name)
-        return _from_table(read_event_table(events))
-    if not isinstance(events, str) or events.casefold().endswith((".csv", ".tsv", ".txt", ".xlsx")):
+        if os.fspath(events).casefold().endswith((*EVENT_FILE_ENDINGS, ".fif")):
+            return EventPlan({}, event_file=Path(events))
+        return _from_table(read_table(events, (*LABEL_COLUMNS, *MARKER_COLUMNS), ("onset", *EVENT_COLUMNS)))
+    if not isinstance(events, str) or events.casefold().endswith((".csv", ".tsv", ".txt", ".xlsx", ".fif", ".eve")):
         raise InputError(f"The event table {events} does not exist.")
     pairs = [item.rpartition("=") for item in events.split(",") if item.strip()]
     if any("=" in marker for marker, _, _ in pairs) or len({sign for _, sign, _ in pairs}) != 1:
@@ -56,10 +66,6 @@ def parse_events(events: Events) -> EventPlan:
     return EventPlan(
         _distinct((marker if sign else label, Stimulus(clean_text(label))) for marker, sign, label in pairs)
     )
-
-
-def read_event_table(path: PathLike) -> Table:
-    return read_table(path, (*LABEL_COLUMNS, *MARKER_COLUMNS), ("onset", *OPTIONAL_COLUMNS))
 
 
 def first_column(table: Table, names: Sequence[str]) -> str | None:
@@ -81,6 +87,8 @@ def table_stimuli(table: Table) -> list[Stimulus]:
 def stimulus_columns(stimuli: Sequence[Stimulus]) -> dict[str, Any]:
     """The columns of a Dataset."""
     captions, images = tuple(each.caption for each in stimuli), tuple(each.image for each in stimuli)
+    if any(images) and not all(images):
+        note(f"{images.count(None)} of {len(images)} events have no picture, so the others' pictures are left out.")
     return {
         "labels": tuple(each.label for each in stimuli),
         "captions": captions if all(captions) else None,
@@ -97,6 +105,8 @@ def mismatch(wanted: Iterable[str], found: Iterable[str], name: str) -> InputErr
 
 def relabel(dataset: Dataset, plan: EventPlan) -> Dataset:
     """Apply events to trials that are cut already: their labels, or event codes, are the markers."""
+    if plan.event_file:
+        raise InputError(f"{plan.event_file} places events in a recording, but {dataset.trials.name} is cut already.")
     if plan.table is not None:
         if "label" not in plan.table:
             raise InputError(f"{plan.table.path} needs a label column, with one row for each trial.")

@@ -8,9 +8,10 @@ from pkgutil import resolve_name
 import mne
 
 from eegcodec.data.dataset import Dataset
+from eegcodec.readers.bids import apply_channel_table
 from eegcodec.readers.epochs import dataset_from_epochs
-from eegcodec.readers.formats import EEGLAB, FIF, MATLAB, OTHER, format_of, others, suffix_of
-from eegcodec.readers.raws import reading_with_mne, type_by_name
+from eegcodec.readers.formats import EEGLAB, FIF, MATLAB, OTHER, eeglab, format_of, others, suffix_of
+from eegcodec.readers.raws import note_assumed_units, reading_with_mne, rename, type_by_name
 from eegcodec.support.files import PathLike
 from eegcodec.support.notes import held_notes, note
 from eidformat.errors import InputError
@@ -26,16 +27,23 @@ def read_recording(path: PathLike) -> mne.io.BaseRaw:
     return opened
 
 
-def open_file(path: Path, continuous: bool = False) -> Dataset | mne.io.BaseRaw:
-    """A recording, or trials where the file holds epochs. `continuous` settles a MATLAB matrix that could be either."""
+def open_file(path: Path, continuous: bool = False, alone: bool = False) -> Dataset | mne.io.BaseRaw:
+    """A recording, or trials where the file holds epochs.
+
+    `continuous` settles a MATLAB matrix that could be either. `alone` leaves BIDS' table of channels unread.
+    """
     kind = format_of(path) or OTHER
     with _reading(path):
         opener = resolve_name(f"eegcodec.readers.formats.{kind.opener}")
         opened = opener(path, continuous) if kind is MATLAB else opener(path)
         if isinstance(opened, Dataset):
             return opened
+        rename(opened, opened.ch_names)
         if not kind.states_types:
             type_by_name(opened)
+        if not alone:
+            apply_channel_table(opened, path)
+        note_assumed_units(opened)
         if isinstance(opened, mne.BaseEpochs):
             return dataset_from_epochs(opened, str(path))
         if not opened.n_times:
@@ -51,7 +59,7 @@ def holds_trials(path: Path) -> bool:
         if kind is FIF:
             return others.fif_holds_epochs(path)
         if kind is EEGLAB:
-            return others.eeglab_holds_epochs(path)
+            return eeglab.holds_epochs(path)
         return isinstance(open_file(path), Dataset)
 
 
@@ -61,7 +69,7 @@ def open_whole(path: Path) -> Dataset | mne.io.BaseRaw | mne.BaseEpochs:
     if kind in (FIF, EEGLAB) and holds_trials(path):
         with _reading(path):
             return mne.read_epochs(path, proj=False) if kind is FIF else mne.read_epochs_eeglab(path)
-    return open_file(path, continuous=True)
+    return open_file(path, continuous=True, alone=True)
 
 
 @contextmanager

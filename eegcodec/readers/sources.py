@@ -11,7 +11,7 @@ import numpy as np
 from eegcodec.data.dataset import Dataset, Trials
 from eegcodec.readers.checks import described_trials
 from eegcodec.readers.folder import read_folder, read_folder_trials, read_npy
-from eegcodec.readers.formats import FORMATS
+from eegcodec.readers.formats import FORMATS, format_of
 from eegcodec.readers.formats import suffix_of as suffix_of
 from eegcodec.readers.variables import dataset_from_variables, to_array, unlabelled
 from eegcodec.support.errors import reading
@@ -52,7 +52,7 @@ def is_recording(source: object) -> bool:
 
         check_input(path)
         return not holds_trials(path)
-    return suffix_of(path) in RECORDING_SUFFIXES
+    return format_of(path) is not None
 
 
 def open_source(source: Any, labels: bool = True, pictures: bool = True) -> Dataset | BaseRaw:
@@ -112,7 +112,7 @@ def _open_path(path: Path, labels: bool, pictures: bool) -> Dataset | BaseRaw:
         from eegcodec.readers.pickles import load_torch
 
         return _from_object(load_torch(path), str(path))
-    if suffix not in EITHER_SUFFIXES + RECORDING_SUFFIXES:
+    if format_of(path) is None:
         raise InputError(
             f"Cannot tell the format of {path} from its name. Give a dataset folder, or a file ending in "
             f"{', '.join(TRIAL_SUFFIXES + EITHER_SUFFIXES + RECORDING_SUFFIXES)}."

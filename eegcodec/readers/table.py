@@ -12,12 +12,14 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import TextIO
 
-from eegcodec.data.names import clean_text
+from eegcodec.data.names import clean_text, decode_text
+from eegcodec.support.errors import reading
 from eegcodec.support.files import PathLike
 from eidformat.errors import InputError
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50  # rows
+NO_NUMBER = frozenset({"", "nan", "n/a", "na", "#n/a", "null"})  # in lower case
 # Text that begins as a formula does, perhaps behind apostrophes, and is not just a number with a sign.
 _FORMULA = re.compile(r"(?![-+]?\d*\.?\d+(e[-+]?\d+)?\Z)'*\s*[-=+@]")
 
@@ -65,7 +67,9 @@ class Table:
             try:
                 numbers.append(float(cell.replace(mark, ".").replace("−", "-") or "nan"))
             except ValueError:
-                break
+                if cell.casefold() not in NO_NUMBER:
+                    break
+                numbers.append(math.nan)
             if not (gaps or math.isfinite(numbers[row])):
                 break
         else:
@@ -78,38 +82,39 @@ class Table:
             return None
         found: dict[str, Path] = {}
         for row, cell in enumerate(self.columns[column]):
-            if cell not in found:
-                found[cell] = self._picture(row, cell)
+            picture = found.get(cell) or self.find_picture(row, cell, self.path.parent)
+            if picture is None:
+                raise self.error(
+                    row, f"the picture {self.path.parent / PureWindowsPath(cell).as_posix()} does not exist."
+                )
+            found[cell] = picture
         return tuple(found[cell] for cell in self.columns[column])
 
-    def _picture(self, row: int, cell: str) -> Path:
+    def find_picture(self, row: int, cell: str, folder: Path) -> Path | None:
         written = PureWindowsPath(cell)  # takes both kinds of slash
         if written.anchor or ".." in written.parts:
             raise self.error(
                 row,
-                f"the picture {cell} is not a relative path inside {self.path.parent}. "
+                f"the picture {cell} is not a relative path inside {folder}. "
                 "Copy or link the pictures there, and write paths such as images/dog.jpg.",
             )
         # macOS and Windows spell the same accent with different code points.
         spellings = [written.as_posix()] + [unicodedata.normalize(form, written.as_posix()) for form in ("NFC", "NFD")]
-        for spelling in spellings:
-            if (self.path.parent / spelling).is_file():
-                return self.path.parent / spelling
-        raise self.error(row, f"the picture {self.path.parent / spellings[0]} does not exist.")
+        return next((folder / spelling for spelling in spellings if (folder / spelling).is_file()), None)
 
 
 def read_text(path: PathLike) -> str:
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f'{path}, line {line}: this is not UTF-8 text. Save the file as "CSV UTF-8".') from None
+    data = Path(path).read_bytes()
+    with reading(path, "text"):
+        text = universal_newlines(decode_text(data)[0])
     if "\0" in text:
-        raise InputError(f'{path} holds zero bytes, so it is not UTF-8 text. Save the file as "CSV UTF-8".')
+        raise InputError(f'{path} holds zero bytes, so it is not text. Save the file as "CSV UTF-8".')
     return text
 
 
-def read_table(path: PathLike, one_of: Sequence[str], optional: Sequence[str] = ()) -> Table:
+def read_table(
+    path: PathLike, one_of: Sequence[str], optional: Sequence[str] = (), may_be_empty: bool = False
+) -> Table:
     """Read the named columns, of which at least one of `one_of` must exist. Names are lower case and singular."""
     path, text = Path(path), read_text(path)
     wanted = (*one_of, *optional)
@@ -134,7 +139,7 @@ def read_table(path: PathLike, one_of: Sequence[str], optional: Sequence[str] = 
                 f"Name every column, and put double quotes around text that contains {delimiter!r}."
             )
         rows.append((line, cells + [""] * (len(header) - len(cells))))
-    if not rows:
+    if not rows and not may_be_empty:
         raise InputError(f"{path} has a header but no rows.")
     columns = {name: tuple(_unescape(cells[at]) for _, cells in rows) for at, name in enumerate(names) if name}
     return Table(path, columns, tuple(line for line, _ in rows))
@@ -184,17 +189,17 @@ def column_name(cell: str, wanted: Sequence[str]) -> str | None:
     return next((known for known in wanted if name in (known, known + "s")), None)
 
 
-def split_rows(text: str, delimiter: str, path: Path | None = None) -> Iterator[Row]:
-    """Rows that are not blank, without trailing empty cells. With a path, broken quoting is an error."""
+def split_rows(text: str, delimiter: str, path: Path | None = None, keep: int = 0) -> Iterator[Row]:
+    """Rows that are not blank, less empty cells that trail the first `keep`. With a path, bad quoting is an error."""
     reader = _parser(text, delimiter, strict=path is not None)
     line = 0
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
+            while len(cells) > keep and not cells[-1]:
                 cells.pop()
             line = reader.line_num
-            if cells:
+            if any(cells):
                 yield line, cells
     except csv.Error as error:
         if path:
@@ -215,7 +220,7 @@ def spelled_rows(raw: str, delimiter: str) -> Iterator[tuple[int, list[str], str
 
 
 def universal_newlines(raw: str) -> str:
-    return io.StringIO(raw, newline=None).read()
+    return raw.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _parser(text: str, delimiter: str, strict: bool) -> Reader:

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Mapping, Sequence
 
+from eegcodec.data.names import decode_text
 from eegcodec.readers.table import (
     column_name,
     escape_formula,
@@ -18,7 +19,7 @@ def with_cells(data: bytes, key: str, others: Sequence[str], cells: Mapping[int,
 
     `cells` gives text by column for each row, named by the line on which it ends. Columns that are lacking are added.
     """
-    raw = data.decode("utf-8-sig")
+    raw, encoding = decode_text(data)
     text = universal_newlines(raw)
     found = find_header(text, (key,), (key, *others))
     assert found is not None
@@ -32,13 +33,17 @@ def with_cells(data: bytes, key: str, others: Sequence[str], cells: Mapping[int,
         if line >= header_line and row == header:  # tables pasted together repeat their header
             edits[line] = {names.index(name): name for name in added}
 
-    pieces = ["\ufeff"] if data.startswith(codecs.BOM_UTF8) else []
+    pieces = []
     for line, row, ending in spelled_rows(raw, delimiter):
         for column, cell in edits.get(line, {}).items():
             row += [""] * (column + 1 - len(row))
             row[column] = _quoted(escape_formula(cell), delimiter)
         pieces.append(delimiter.join(row) + ending)
-    return "".join(pieces).encode()
+    edited = "".join(pieces)
+    try:
+        return edited.encode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else encoding)
+    except UnicodeEncodeError:  # the table's code page lacks a letter of the new text
+        return edited.encode("utf-8-sig")
 
 
 def _quoted(cell: str, delimiter: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eegcodec.data.dataset import Dataset, Trials
-from eegcodec.data.names import clean_text
+from eegcodec.data.names import clean_text, decode_text
 from eegcodec.readers.checks import described_trials
 from eegcodec.readers.folder import split_name
 from eegcodec.support.errors import listing
@@ -85,7 +85,7 @@ def texts(values: Any) -> tuple[str, ...]:
     def text(value: object) -> str:
         if isinstance(value, float) and value.is_integer():
             return str(int(value))
-        return clean_text(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
+        return clean_text(decode_text(value)[0] if isinstance(value, bytes) else str(value))
 
     return tuple(map(text, np.ravel(values).tolist()))
 

@@ -110,8 +110,8 @@ def muse_csv(path, *, seconds=40, seed=0):
     return data, starts
 
 
-def xdf(path, data, stamps, sfreq, channels, markers):
-    """Write channels × samples with a marker stream. Channels are (label, type, unit); markers are (time, text)."""
+def xdf(path, data, stamps, sfreq, channels, markers, marker_rate=0):
+    """Write channels × samples with a marker stream. Channels are (label, type, unit); markers are (time, value)."""
 
     def chunk(tag, content):
         return struct.pack("<BIH", 4, len(content) + 2, tag) + content
@@ -127,11 +127,14 @@ def xdf(path, data, stamps, sfreq, channels, markers):
         f"<channel><label>{label}</label><type>{kind}</type><unit>{unit}</unit></channel>"
         for label, kind, unit in channels
     )
-    texts = [(time, struct.pack("<BB", 1, len(text.encode())) + text.encode()) for time, text in markers]
+    if numeric := all(isinstance(value, int) for _, value in markers):
+        values = [(time, struct.pack("<i", code)) for time, code in markers]
+    else:
+        values = [(time, struct.pack("<BB", 1, len(text.encode())) + text.encode()) for time, text in markers]
     samples = [(time, column.astype("<f4").tobytes()) for time, column in zip(stamps, data.T, strict=True)]
     Path(path).write_bytes(
         b"XDF:"
         + chunk(1, b"<info><version>1.0</version></info>")
-        + stream(1, "Markers", 1, 0, "string", "", texts)
+        + stream(1, "Markers", 1, marker_rate, "int32" if numeric else "string", "", values)
         + stream(2, "EEG", len(data), sfreq, "float32", f"<channels>{described}</channels>", samples)
     )

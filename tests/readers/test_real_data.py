@@ -4,11 +4,12 @@ import os
 from collections import Counter
 from pathlib import Path
 
+import mne
 import numpy as np
 import pytest
 
 from eegcodec.readers import read_dataset, read_trials
-from eegcodec.readers.markers import find_markers
+from eegcodec.readers.markers import find_breaks, find_markers
 from eegcodec.readers.recording import read_recording
 
 pytestmark = pytest.mark.skipif("EIDCODEC_TEST_DATA" not in os.environ, reason="EIDCODEC_TEST_DATA is not set")
@@ -96,3 +97,37 @@ def test_trials_cut_with_defaults_classify_within_two_points_of_the_precut_ones(
     ours = read_dataset(sorted((DATA / "continuous/faces-houses").glob("*.csv")), events="1=house,2=face")
     assert (ours.labels, ours.trials.channels) == (precut.labels, precut.trials.channels)
     assert accuracy(ours) > accuracy(precut) - 0.02
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("neuroscan/*.cnt", {"data_format": "int32"}),
+        ("curry/*.cdt", {}),
+        ("gdf/*.gdf", {}),
+        ("mff/*.mff", {}),
+        ("eeglab/*2021.set", {}),
+        ("fif/*raw.fif", {}),
+        ("bids/*/*/eeg/*.vhdr", {}),
+    ],
+)
+def test_other_tools_files_give_the_samples_that_mne_reads(name, options, notes, capfd):
+    (path,) = (DATA / "formats").glob(name)
+    ours = read_recording(path)
+    found = ours.get_data("all")
+    assert capfd.readouterr() == ("", "")
+    theirs = (mne.io.read_raw_cnt if options else mne.io.read_raw)(path, **options, verbose="error")
+    assert (ours.ch_names, list(ours.annotations.description)) == (
+        theirs.ch_names,
+        list(theirs.annotations.description),
+    )
+    np.testing.assert_allclose(found, theirs.get_data("all"), rtol=1e-12)
+
+
+def test_xdf_whose_clock_was_reset_keeps_its_markers_and_prints_nothing(notes, capfd):
+    raw = read_recording(DATA / "formats/xdf/clock_resets.xdf")
+    assert (len(find_markers(raw, None)[0].events), capfd.readouterr()) == (175, ("", ""))
+
+
+def test_real_jitter_is_no_break():
+    assert not any(find_breaks(read_recording(path)) for path in (DATA / "continuous/faces-houses").glob("*.csv"))

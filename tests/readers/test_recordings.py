@@ -111,7 +111,10 @@ def test_xdf_places_markers_by_time_stamp_across_a_dropout(tmp_path, notes):
     raw = read_recording(tmp_path / "a.xdf")
     np.testing.assert_allclose(raw.get_data("eeg") * 1e6, DATA[:2] * [[1000], [1]], rtol=1e-6)
     assert (events(raw), find_breaks(raw)) == ([(100, "face"), (800, "house")], [600])
-    assert [note.split(": ")[1] for note in notes] == ["1 markers fall outside the recorded samples."]
+    assert [note.split(": ")[1] for note in notes] == [
+        "1 markers fall outside the recorded samples.",
+        "Samples are missing in 1 place.",
+    ]
 
 
 def test_matlab_matrix_with_a_rate_and_a_trigger_is_a_recording(tmp_path):
@@ -144,14 +147,14 @@ def test_muse_file_gives_the_same_recording_resaved_or_cut_short(tmp_path, resav
     assert events(raw) == list(zip(starts, "121", strict=True))
 
 
-def test_lost_packets_do_not_turn_256_hz_into_250(tmp_path, notes):
+def test_lost_packets_do_not_turn_256_hz_into_250_or_make_times_early(tmp_path, notes):
     path = tmp_path / "a.csv"
     layouts.muse_csv(path)
     lines = path.read_text().splitlines(keepends=True)
     path.write_text("".join(line for at, line in enumerate(lines) if at // 12 % 45 != 20))
     raw = read_recording(path)
     assert raw.info["sfreq"] == 256
-    assert "of the samples were lost" in notes[0]
+    assert find_markers(raw, None)[0].events[-1].time == pytest.approx((100 + 38 * 256) / 256, abs=0.02)
 
 
 def test_muse_dropout_is_a_break_and_a_bad_cell_is_named(tmp_path):

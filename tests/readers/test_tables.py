@@ -59,8 +59,7 @@ def test_table_gives_the_clean_result_however_it_was_saved(tmp_path, form):
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        (CLEAN.encode("cp1252"), "line 2: this is not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "zero bytes"),
         ("", "it is empty"),
         ("class\na\nb\nc\n", "column named label"),
         ("label\na\nb\n", "2 rows .* 3 trials"),
@@ -160,7 +159,7 @@ def test_caption_corpus_is_spelled_as_the_captions_of_a_dataset(tmp_path):
     (tmp_path / "corpus.txt").write_text("Two\xa0trams  in\tZu\u0308rich\r\n\r\n", "utf-8-sig")
     assert read_corpus(tmp_path / "corpus.txt") == ["Two trams in Zürich"]
     (tmp_path / "corpus.txt").write_text("A cat", "utf-16-le")
-    with pytest.raises(InputError, match="not UTF-8"):
+    with pytest.raises(InputError, match="zero bytes"):
         read_corpus(tmp_path / "corpus.txt")
 
 

@@ -1,6 +1,8 @@
 """EDF and BDF through MNE, with the header fields that it passes over: other units, pauses and the true length."""
 
+import io
 import re
+from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
@@ -11,17 +13,41 @@ import numpy as np
 from mne.io.edf.edf import RawBDF, RawEDF
 
 from eegcodec.data.channels import known_unit
-from eegcodec.data.dataset import UNITS
-from eegcodec.readers.channel_types import channel_type
+from eegcodec.data.names import decode_text, header_text
+from eegcodec.readers.channel_types import channel_type, known_type
+from eegcodec.readers.clock import Clock
 from eegcodec.readers.formats.edf_layout import FIRST_BYTE, EdfHeader, Signal
-from eegcodec.readers.raws import BREAK
-from eegcodec.support.errors import listing
+from eegcodec.readers.raws import facts_of, in_volts, rename, set_clock, set_types, state_types
+from eegcodec.support.errors import plural
 from eegcodec.support.files import map_file
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
-_SCALED_BY_MNE = ("uV", "\xb5V", "\x83\xcaV", "mV", "V")  # it takes any other unit for volts
 _ENTRY = re.compile(rb"([+-][\d.]+)(?:\x15([\d.]+))?\x14([^\0]*)")  # onset, duration and texts
+
+
+class _TidiedFile(io.RawIOBase):
+    """A file as it would be if its header kept to the standard. A path is open only while it is being read."""
+
+    def __init__(self, source: Path | BinaryIO, header: EdfHeader) -> None:
+        self._source, self._header, self._position = source, header.tidied(), 0
+        self.size = source.stat().st_size if isinstance(source, Path) else source.seek(0, io.SEEK_END)
+        if isinstance(source, Path):
+            self.name = self._source = source.absolute()
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = int(offset) + {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self.size}[whence]
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        start, stop = self._position, self.size if size < 0 else min(self._position + int(size), self.size)
+        data = self._header[start:stop]
+        if start + len(data) < stop:
+            with self._source.open("rb") if isinstance(self._source, Path) else nullcontext(self._source) as file:
+                file.seek(start + len(data))
+                data += file.read(stop - start - len(data))
+        self._position += len(data)
+        return data
 
 
 def read_edf(path: Path) -> mne.io.BaseRaw:
@@ -30,6 +56,8 @@ def read_edf(path: Path) -> mne.io.BaseRaw:
         kind = "a BDF" if suffix == ".bdf" else "an EDF"
         raise InputError(f"{path} does not begin as {kind} file does. Is its name right?")
     header = EdfHeader(content)
+    if header.channels and not header.rate:
+        raise InputError(f"{path} has no sampling rate: its header gives a data record no length in seconds.")
     raw = open_edf(path, header)
     correct_samples(raw, header)
     return raw
@@ -37,31 +65,51 @@ def read_edf(path: Path) -> mne.io.BaseRaw:
 
 def open_edf(source: Path | BinaryIO, header: EdfHeader) -> mne.io.BaseRaw:
     """Channels and annotations, for which no sample is needed. Call `correct_samples` before reading any."""
-    bdf = header.suffix == ".bdf"
-    raw = (RawBDF if bdf else RawEDF)(source, stim_channel=_stim_channels(header.channels, bdf), encoding="latin1")
-    found = raw.annotations
-    names = _as_utf8(found.description)
+    bdf, file = header.suffix == ".bdf", _TidiedFile(source, header)
+    raw = (RawBDF if bdf else RawEDF)(file, stim_channel=_stim_channels(header.channels, bdf), encoding="latin1")
+    found = raw.annotations  # read a byte at a time, since MNE refuses the whole file for one that is not UTF-8
+    names = list(map(header_text, found.description))
     raw.set_annotations(mne.Annotations(found.onset, found.duration, names, found.orig_time, found.ch_names))
-    records = raw.n_times // header.fastest
-    if records < header.stated_records:
-        note(f"The file is cut short: it holds {records} of its {header.stated_records:.0f} data records.")
+    rename(raw, [header_text(signal.label) for signal in header.channels])
+    facts_of(raw).biosemi = bdf
+    stated = zip(raw.ch_names, raw.get_channel_types(), map(_stated_type, header.channels), strict=True)
+    state_types(raw, {name: channel_type(name, kind) for name, now, kind in stated if kind and now != "stim"})
+    set_units(raw, [signal.unit for signal in header.channels])
+    if fault := header.length_fault(file.size):
+        note(f"The file {fault}.")
     if header.may_pause:
-        with source.open("rb") if isinstance(source, Path) else nullcontext(source) as file:
-            _close_pauses(raw, [_entries(file, header, record) for record in range(records)])
+        _close_pauses(raw, [_entries(file, header, record) for record in range(raw.n_times // header.fastest)])
     return raw
 
 
 def correct_samples(raw: mne.io.BaseRaw, header: EdfHeader) -> None:
-    """This loads the samples where rates are mixed or a unit is unusual."""
+    """This loads the samples where rates are mixed."""
     if len({signal.samples for signal in header.channels}) > 1:
         raw.load_data()  # MNE resamples slower channels within each read, so they are right only if read in one piece
         note(f"Channels of lower rates were resampled to {raw.info['sfreq']:g} Hz.")
-    _correct_units(raw, header.channels)
 
 
-def _as_utf8(descriptions: np.ndarray) -> list[str]:
-    """Annotations are read as Latin-1 and decoded here, since MNE refuses the whole file for one stray byte."""
-    return [text.encode("latin1").decode(errors="replace") for text in descriptions]
+def set_units(raw: mne.io.BaseRaw, units: Sequence[str]) -> None:
+    """For EDF, BDF and GDF, before any sample is read. MNE takes every unit that it does not know for volts."""
+    gains, facts, types = raw._raw_extras[0]["units"], facts_of(raw), {}
+    for at, (name, kind, text) in enumerate(zip(raw.ch_names, raw.get_channel_types(), units, strict=True)):
+        kind = channel_type(name) if kind == "eeg" and name not in facts.typed else kind
+        if kind == "stim":  # codes have no unit
+            gains[at] = 1 if known_unit(text) == "mV" else gains[at]
+        elif unit := known_unit(text):
+            gains[at] = in_volts(unit)
+        elif not text and kind != "misc":
+            gains[at] = facts.assumed_gains[name] = in_volts("uV")
+        else:
+            gains[at] = facts.assumed_gains[name] = 1.0
+            facts.strange_units.update([header_text(text)] if kind == "eeg" else [])
+            types[name] = "misc"
+    set_types(raw, types)
+
+
+def _stated_type(signal: Signal) -> str:
+    """Some writers give the type as the transducer, which otherwise describes it, as in `AgAgCl electrode`."""
+    return known_type(signal.transducer) if signal.transducer.isalpha() and signal.transducer != "EEG" else ""
 
 
 def _stim_channels(channels: list[Signal], bdf: bool) -> list[int]:
@@ -80,30 +128,7 @@ def _stim_channels(channels: list[Signal], bdf: bool) -> list[int]:
     return chosen
 
 
-def _correct_units(raw: mne.io.BaseRaw, channels: list[Signal]) -> None:
-    assumed = []
-    for name, kind, signal in zip(raw.ch_names, raw.get_channel_types(), channels, strict=True):
-        if signal.unit == "mV" and kind != "stim" and channel_type(name) == "stim":  # codes have no unit
-            _scale(raw, name, 1e3)
-        if signal.unit in _SCALED_BY_MNE or channel_type(name) == "stim":
-            continue
-        unit = known_unit(signal.unit.encode("latin1").decode(errors="replace"))
-        if not signal.unit and channel_type(name) != "misc":
-            unit = "uV"
-            assumed.append(name)
-        if unit:
-            _scale(raw, name, UNITS[unit] / UNITS["V"])
-        else:
-            raw.set_channel_types({name: "misc"}, on_unit_change="ignore")
-    if assumed:
-        note(f"No unit is stated for {listing(assumed, 3)}; µV is assumed.")
-
-
-def _scale(raw: mne.io.BaseRaw, channel: str, factor: float) -> None:
-    raw.load_data().apply_function(lambda samples: samples * factor, picks=[channel])
-
-
-def _entries(file: BinaryIO, header: EdfHeader, record: int) -> list[tuple[bytes, ...]]:
+def _entries(file: _TidiedFile, header: EdfHeader, record: int) -> list[tuple[bytes, ...]]:
     """The annotations of a data record, of which the first gives its time.
 
     MNE's `raw.annotations` are cropped to the samples, and its `read_annotations` also searches the samples for text.
@@ -124,7 +149,7 @@ def _close_pauses(raw: mne.io.BaseRaw, entries: list[list[tuple[bytes, ...]]]) -
     if not len(pauses):
         return
     found = [
-        (float(onset), float(duration or 0), text.decode(errors="replace"))
+        (float(onset), float(duration or 0), decode_text(text)[0])
         for onset, duration, texts in chain.from_iterable(entries)
         for text in filter(None, texts.split(b"\x14"))
     ]
@@ -133,5 +158,6 @@ def _close_pauses(raw: mne.io.BaseRaw, entries: list[list[tuple[bytes, ...]]]) -
     within = onsets - starts[record]
     kept = within < seconds
     raw.set_annotations(mne.Annotations((record * seconds + within)[kept], durations[kept], names[kept].tolist()))
-    raw.annotations.append(pauses * seconds, 0.0, BREAK)
-    note(f"The recording was paused {len(pauses)} times; {(~kept).sum()} markers fall in the pauses.")
+    firsts, sfreq = np.append(0, pauses), raw.info["sfreq"]
+    set_clock(raw, Clock.of_stretches(firsts * (raw.n_times // len(starts)), starts[firsts], raw.n_times, sfreq))
+    note(f"The recording was paused {plural(len(pauses), 'time')}; {(~kept).sum()} markers fall in the pauses.")
