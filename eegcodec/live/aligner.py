@@ -5,9 +5,10 @@ import heapq
 import numpy as np
 
 from eegcodec.preprocessing.cutter import MAX_WAITING, PATIENCE, Cut, Cutter
-from eegcodec.readers.clock import LONGEST_JITTER
+from eegcodec.readers.clock import LONGEST_JITTER, LONGEST_LOSS, Stamps
 
 AHEAD = 60.0  # seconds by which a marker may lead the newest sample
+_CONFIRMING = 0.125  # seconds of stamps after a short jump, without which it may be one late chunk
 _UNPLACED = "no EEG has its time stamp (a gap, or streams that are stamped by different clocks)"
 
 
@@ -43,7 +44,7 @@ class Aligner:
                     self._stamps, self._markers = self._stamps[:0], []
             self._stamps = np.concatenate([self._stamps[-self._kept :], stamps[start:stop]])
             self._total += stop - start
-            cuts += self._place() + self._cutter.push_samples(block[:, start:stop])
+            cuts += self._unbroken(self._place() + self._cutter.push_samples(block[:, start:stop]))
         return cuts
 
     def push_marker(self, stamp: float, marker: str) -> list[Cut]:
@@ -51,11 +52,27 @@ class Aligner:
             heapq.heappush(self._markers, (stamp, marker))
         else:
             self._cutter.dropped[_UNPLACED] += 1
-        return self._place()
+        return self._unbroken(self._place())
 
     def finish(self) -> None:
         self._cutter.dropped["the window ends after the last sample"] += len(self._markers)
         self._cutter.finish()
+
+    def _unbroken(self, cuts: list[Cut]) -> list[Cut]:
+        """A short loss is told from jitter only by the stamps after it, so it is looked for once a trial is whole."""
+        sfreq, whole = self._cutter.sfreq, []
+        for cut in cuts:
+            first, last = (
+                round((cut.onset + edge) * sfreq) - self._total + len(self._stamps) for edge in self._cutter.extent
+            )
+            steps = np.diff(self._stamps[max(first, 0) : max(last + 1, 0)])
+            breaks = Stamps.fit(self._stamps).clock(sfreq).breaks if np.any(steps > LONGEST_LOSS + 1 / sfreq) else ()
+            confirmed = len(self._stamps) - _CONFIRMING * sfreq
+            if any(first < sample <= min(last, confirmed) for sample in breaks):
+                self._cutter.dropped["the window spans a break in the recording"] += 1
+            else:
+                whole.append(cut)
+        return whole
 
     def _place(self) -> list[Cut]:
         cuts, stamps, sfreq = [], self._stamps, self._cutter.sfreq

@@ -22,6 +22,7 @@ def test_lsl_in_another_unit_and_channel_order_gives_what_file_encoding_gives(re
     path, model = recording
     run("encode", path, "--model", model, "-o", tmp_path / "file.eid")
     expected = records(run("decode", tmp_path / "file.eid", "--model", model, "--json").stdout)
+    assert [each.pop("marker") for each in expected] == ["1"] * 8  # packets have no room for it
     with (
         started(path, 2, module="live.outlets", cwd=TESTS) as outlets,
         started("send", "--model", model, "--markers", "screen 0") as sender,
@@ -76,6 +77,13 @@ def test_gap_costs_only_the_trials_that_touch_it_and_stays_in_the_times():
     assert found == [(1, 200), (8, 1200)]
     assert "spans a break" in notes
     assert "no EEG has its time stamp" in notes
+
+
+def test_loss_of_one_packet_costs_the_trial_that_holds_it():
+    stamps = 50 + np.delete(np.arange(2000), range(1020, 1032)) / 200
+    found, notes = aligned(stamps, [51, 55, 58])
+    assert found == [(1, 200), (8, 1588)]
+    assert "spans a break" in notes
 
 
 def test_markers_on_another_clock_are_dropped_with_the_reason():

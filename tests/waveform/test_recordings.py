@@ -139,7 +139,7 @@ def test_a_window_of_an_edf_is_written_as_whole_records(tmp_path, out, suffix, n
     part = read_recording(out / path.name)
     assert np.array_equal(part.get_data(), read_recording(path).get_data()[:, 800:1200])
     assert marks(part) == [(0.5, 0.25, "blink")]
-    assert "4 s to 6 s" in notes[-1]
+    assert "4 s to 6 s" in " ".join(notes)
 
 
 def test_tiles_that_end_inside_edf_records_and_files_cut_short_come_back_too(tmp_path, out):

@@ -1,7 +1,7 @@
-"""BrainVision. MNE reads the channels from a tidied header; the files, samples and markers go by our own layout."""
+"""BrainVision. MNE reads the channels from the header; the files, samples and markers go by our own layout."""
 
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -41,10 +41,11 @@ def read_brainvision(path: Path) -> mne.io.BaseRaw:
     overrides = {"data_fname": str(data.absolute()), "marker_fname": False}
     if header.dtype is not None and header.dtype.kind == "u":  # MNE needs only the width, to count the samples
         overrides["binary_format"] = "INT_16"
-    with tempfile.TemporaryDirectory() as scratch:
-        tidied = Path(scratch, "header.vhdr")
-        tidied.write_bytes(header.tidied().encode())
-        raw = (RawBrainVision if header.dtype is None else _BinaryRaw)(tidied, overrides=overrides)
+    with ExitStack() as scratch:
+        if not header.is_tidy:  # MNE reads a header only by its name
+            path = Path(scratch.enter_context(tempfile.TemporaryDirectory()), "header.vhdr")
+            path.write_bytes(header.tidied().encode())
+        raw = (RawBrainVision if header.dtype is None else _BinaryRaw)(path, overrides=overrides)
     raw._raw_extras[0]["header"] = header
     spare_bytes = 0 if header.dtype is None else data.stat().st_size % (header.count * header.dtype.itemsize)
     header.check_length(data.name, raw.n_times, spare_bytes, markers)

@@ -14,6 +14,7 @@ from eidformat.errors import InputError
 
 _TYPES = {"INT_16": "i2", "UINT_16": "u2", "INT_32": "i4", "IEEE_FLOAT_32": "f4"}
 _IN_SI = {"mV": 1e-3, "uV": 1e-6, "nV": 1e-9, "µS": 1e-6, "uS": 1e-6}  # other units are left as they are
+_TIDY_CHANNEL = re.compile(r"[ -+\--~]*,[^,]*,[\d.eE+-]*(,(([mun]|Â?µ)?V)?(,.*)?)?")
 _COMMA = r"\1"  # within a name
 _MARKER = re.compile(
     r"^Mk\d+=([^,\n]*),([^,\n]*),\s*(\d{1,18})\s*(?:,\s*(\d{0,18})[^,\n]*(?:,[^,\n]*,\s*(\d+))?)?", re.MULTILINE
@@ -59,6 +60,12 @@ class BrainVisionHeader:
 
     def channels(self) -> list[Channel]:
         return [_channel(self.entries.get(f"ch{at + 1}", "")) for at in range(self.count)]
+
+    @property
+    def is_tidy(self) -> bool:
+        """Whether MNE reads the header rightly as it is."""
+        lines = (self.entries.get(f"ch{at + 1}", "") for at in range(self.count))
+        return "," not in self.entries.get("samplinginterval", "") and all(map(_TIDY_CHANNEL.fullmatch, lines))
 
     def tidied(self) -> str:
         """The header's text, with its code page, units and numbers spelled as MNE needs them."""

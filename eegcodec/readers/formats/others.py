@@ -1,9 +1,6 @@
 """The formats that MNE reads unaided, once it is told which of its readers to use."""
 
-import io
 import struct
-import threading
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import mne
@@ -20,7 +17,6 @@ _ANT_MAGIC = (b"RIFF", b"RF64")  # Neuroscan's files end in .cnt too
 _GDF_HEADER_BYTES, _GDF_UNITS_AT = 256, 96  # the second for each channel: its label and its transducer come first
 _GDF_UNITS = {0: "", 4256: "V", 4274: "mV", 4275: "uV", 4276: "nV"}
 _GDF_EVENTS = {"32766": BREAK, "1023": "BAD_trial"}  # the start of a new run, and a rejected trial
-_stdout_lock = threading.Lock()
 
 
 def fif_holds_epochs(path: Path) -> bool:
@@ -40,8 +36,12 @@ def read_cnt(path: Path) -> mne.io.BaseRaw:
 
 
 def read_egi(path: Path) -> mne.io.BaseRaw:
-    with _stdout_lock, redirect_stdout(io.StringIO()):  # mffpy prints, and stdout may be carrying a file or packets
-        return mne.io.read_raw_egi(path, events_as_annotations=True)
+    if path.is_dir():
+        import mffpy.reader
+
+        # It prints a remark at every read, and stdout may be carrying a file or packets.
+        mffpy.reader.print = lambda *_: None
+    return mne.io.read_raw_egi(path, events_as_annotations=True)
 
 
 def read_gdf(path: Path) -> mne.io.BaseRaw:
