@@ -25,7 +25,7 @@ from eidformat.wfl.descriptor import Origin
 
 NAME = "eidcodec"
 _THREADS = 1  # Zarr and Dask already run chunks side by side
-_FIRST_RELEASE = {"grid": False}  # its stores do not name the setting
+_FIRST_RELEASE: dict[str, Any] = {"grid": False}  # its stores do not name the setting
 
 
 def _rounded(array: np.ndarray, fidelity: Fidelity, grid: bool) -> np.ndarray:

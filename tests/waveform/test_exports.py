@@ -125,6 +125,13 @@ def test_a_strict_reader_accepts_an_export_with_a_burst_of_annotations(export, t
     assert (tmp_path / "out.edf").stat().st_size < 20_000
 
 
+@pytest.mark.parametrize("name", ["out.edf", "out_raw.fif"])
+def test_a_converted_window_keeps_annotations_that_began_before_it(export, name):
+    raw = recording().set_annotations(mne.Annotations([0.5, 1], [1, 4], ["over", "sleep"]))
+    found = export(raw, name, start=2, stop=6)
+    assert [(onset - found.first_time, *rest) for onset, *rest in marks(found)] == [(0, 3, "sleep")]
+
+
 def test_a_window_of_an_edf_keeps_annotations_that_began_before_it(export, tmp_path):
     entries = [(0.5, 1, "over"), (1, 4, "sleep"), (1.5, None, "past"), (2, None, "at"), (5.5, 2, "on"), (6, 0, "next")]
     found = export(edf_file(tmp_path / "in.edf", entries), "out.edf", start=2, stop=6)
