@@ -28,4 +28,4 @@ class Settings:
     @property
     def budgets(self) -> tuple[float, ...]:
         """The label budgets of our curve, beside the default."""
-        return ((2, 8) if self.quick else (1, 2, 4, 8, 12)) if self.curve else ()
+        return ((2, 8) if self.quick else (1, 2, 3, 4, 6, 8, 12)) if self.curve else ()
