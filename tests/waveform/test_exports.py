@@ -5,7 +5,8 @@ import mne
 import numpy as np
 import pytest
 
-from eegcodec.waveform import Fidelity, signal_file, write_signal
+from eegcodec.readers.recording import read_recording
+from eegcodec.waveform import Fidelity, decode_signal, signal_file, write_signal
 from eidformat.errors import InputError
 from eidformat.reader import parse
 from waveform.signals import eeg
@@ -154,3 +155,29 @@ def test_a_window_of_an_edf_starts_at_its_own_time_past_midnight_and_between_sec
     found = export(edf_file(tmp_path / "in.edf", [(3, 0, "a")], 0.25, **header), "out.edf", start=2.75, stop=6)
     assert edfio.read_edf(tmp_path / "out.edf").startdatetime == datetime(2000, 1, 1, 0, 0, 0, 750_000)
     assert marks(found) == [(0.25, 0, "a")]
+
+
+ODD_HEADERS = {
+    "a unit spelt out": lambda header: header.replace(b"uV    ", b"microV"),
+    "a unit in UTF-8": lambda header: header.replace(b"uV ", "µV".encode()),
+    "padding of zeros": lambda header: header[:256] + header[256:].replace(b" ", b"\0"),
+    "a decimal comma": lambda header: header.replace(b"0.5     ", b"0,5     "),
+    "a blanked date": lambda header: header.replace(b"01.01.85", b"00.00.00"),
+}
+
+
+@pytest.mark.parametrize("odd", ODD_HEADERS)
+def test_an_edf_with_an_odd_header_decodes_as_its_clean_twin_does(export, tmp_path, odd):
+    path = edf_file(tmp_path / "in.edf", duration=0.5)
+    clean = decode_signal(parse(signal_file(path, Fidelity())))
+    header = path.read_bytes()[:768]
+    assert ODD_HEADERS[odd](header) != header
+    overwrite(path, 0, ODD_HEADERS[odd](header))
+    assert np.allclose(decode_signal(parse(signal_file(path, Fidelity()))), clean, rtol=1e-12, atol=0)
+    assert 0.9e-6 < np.abs(decode_signal(parse(signal_file(path, Fidelity(1)))) - clean).max() <= 1e-6
+    for name in ("part_raw.fif", "part.bdf"):
+        found = export(path, name, start=2, stop=6)
+        assert found.ch_names == ["C0", "C1"]
+        assert np.allclose(found.get_data(), clean[:, 200:600], rtol=0, atol=1e-10)
+    write_signal(parse(signal_file(path, Fidelity())), tmp_path / "part.edf", start=2, stop=6)
+    assert np.allclose(read_recording(tmp_path / "part.edf").get_data(), clean[:, 200:600], rtol=1e-12, atol=0)

@@ -19,7 +19,7 @@ def steps_in_a_microvolt(names: Sequence[str], units: Sequence[str], resolutions
     microvolts = np.zeros(len(names))
     for at, (name, unit) in enumerate(zip(names, units, strict=True)):
         kind = channel_type(name)
-        key = known_unit(unit.replace("Âµ", "µ")) if unit else "uV" if kind != "misc" else None
+        key = known_unit(unit) if unit else "uV" if kind != "misc" else None
         if key and kind != "stim":
             microvolts[at] = UNITS[key]
     with np.errstate(all="ignore"):
