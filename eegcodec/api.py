@@ -38,6 +38,7 @@ def encode(
     events: PathLike | Mapping[Any, Any] | None = None,
     subject: str | int | None = None,
     split: str | None = None,
+    average: str | Column | None = None,
 ) -> bytes:
     """Encode a trial (channels × samples), a stack of trials, an MNE object or a path, and return a `.eid` file.
 
@@ -49,6 +50,7 @@ def encode(
     unit: for an input that does not state its own.
     events: the markers that start a trial in a recording, if not those that the model was trained on.
     subject, split: select rows of a dataset folder.
+    average: code one trial for each group of repetitions. It is a column's name, or a key for each trial.
     """
     options = _without(locals(), "source")
     from eegcodec.encoding import EncodeOptions, start_encoding
@@ -80,6 +82,7 @@ def decode(  # type: ignore[misc]  # the overloads leave their keywords to this 
     labels: Sequence[str] | None = None,
     text_model: str | None = None,
     gallery: PathLike | None = None,
+    image_model: str | None = None,
     renderer: Literal["retrieval", "diffusion"] | None = None,
     generator: str | None = None,
     seed: int | None = None,
@@ -98,9 +101,9 @@ def decode(  # type: ignore[misc]  # the overloads leave their keywords to this 
     level: "label", "caption", "thumbnail", "image" or "signal". By default the text levels that are there, or the
         signal where the file holds nothing else.
     model: as for `encode`; by default the stored model with the file's id.
-    top: how many ranked labels to give. guess: answer even for trials that the encoder flagged as unknown.
+    top: how many ranked labels and pictures to give. guess: answer even for trials that the encoder flagged as unknown.
     labels: the receiver's own list. text_model: embeds those that are new to the model.
-    gallery: a folder of pictures to retrieve from, in place of the model's.
+    gallery: a folder of pictures to retrieve from, in place of the model's. image_model: embeds them.
     renderer: how "image" is made: by retrieval, the default, or by diffusion, which needs no SCL slice. For diffusion:
         generator: a diffusers model's hub name or folder; Stable Diffusion 1.5 by default. seed: repeats the pictures.
         steps, strength, guidance: as in diffusers. device: by default a GPU where there is one. progress: show bars.
@@ -148,6 +151,7 @@ def train(
     level: Literal["label", "caption"] | None = None,
     base: ModelLike | None = None,
     text_model: str | None = None,
+    image_model: str | None = None,
     caption_text_model: str | None = None,
     captioner: Literal["retrieval", "generative"] | None = None,
     caption_corpus: PathLike | None = None,

@@ -26,6 +26,7 @@ class DecodeOptions:
     labels: Sequence[str] | None = None
     text_model: str | None = None
     gallery: PathLike | None = None
+    image_model: str | None = None
     renderer: str | None = None
     generator: str | None = None
     seed: int | None = None
@@ -48,6 +49,8 @@ class DecodeOptions:
             refuse_options(self.for_diffusion, f"to {option('renderer', 'diffusion')}")
         if self.level not in (None, "image"):
             refuse_options(self._for_images, f"to {option('level', 'image')}, not to {self.level}")
+        if self.gallery is None:
+            refuse_options(given(image_model=self.image_model), f"with {option('gallery')}")
         if self.labels is None:
             refuse_options(given(text_model=self.text_model), f"with {option('labels')}")
 
@@ -59,7 +62,8 @@ class DecodeOptions:
     def for_answers(self) -> dict[str, Any]:
         """An Interpreter's choices, where they are not its defaults."""
         top, guess = (None if self.top == 1 else self.top), self.guess or None
-        return given(top=top, guess=guess, labels=self.labels, text_model=self.text_model, gallery=self.gallery)
+        names = ("labels", "text_model", "gallery", "image_model")
+        return given(top=top, guess=guess, **{name: getattr(self, name) for name in names})
 
     @property
     def for_diffusion(self) -> dict[str, Any]:

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from eegcodec.data.dataset import Trials
 from eegcodec.model.loaded import Model
-from eegcodec.model.store import ModelLike, named_model
+from eegcodec.model.store import ModelLike, load_model, named_model
 from eegcodec.readers import is_recording
 from eegcodec.readers.events import Events
 from eegcodec.semantic.encoder import Semantic, encode_semantic, file_pieces
 from eegcodec.semantic.fallback import Attempt, try_demo
+from eegcodec.semantic.groups import Grouping, read_groups
 from eegcodec.semantic.inputs import check_unit, read_input
 from eegcodec.semantic.latents import choose_layers
 from eegcodec.support.errors import UsageError, given, option, refuse_options
@@ -48,12 +49,17 @@ class EncodeOptions:
     events: Events | None = None
     subject: str | int | None = None
     split: str | None = None
+    average: Grouping | None = None
 
     def __post_init__(self) -> None:
         if len(self._modes) > 1:
             raise UsageError(f"Choose one of {option('lossless')}, {option('max_error')} and {option('rms_error')}.")
         if self.level is not None and self.layers is not None:
             raise UsageError(f"Choose one of {option('level')} and {option('layers')}.")
+        if self.asks_for_waveform:
+            refuse_options(
+                given(average=self.average), "to labels, captions and pictures; a waveform is never averaged"
+            )
         check_unit(self.unit)
         try:
             self.fidelity()
@@ -111,7 +117,7 @@ def start_encoding(source: object, options: EncodeOptions) -> Encoding:
 
 def _semantic_slices(source: object, options: EncodeOptions) -> Attempt:
     try:
-        if model := named_model(options.model):
+        if model := named_model(options.model) or (options.average is not None and load_model()):
             return Attempt(_with_named_model(source, options, model))
     except EidError as error:
         if options.asks_for_labels or not options.asks_for_waveform:
@@ -132,7 +138,9 @@ def _semantic_slices(source: object, options: EncodeOptions) -> Attempt:
 
 def _with_named_model(source: object, options: EncodeOptions, model: Model) -> Semantic:
     kinds = choose_layers(model, options.level, options.layers)
-    semantic = encode_semantic(model, options.read(source, model), kinds)
+    trials = options.read(source, model)
+    groups = None if options.average is None else read_groups(source, trials, options.average)
+    semantic = encode_semantic(model, trials, kinds, groups=groups)
     if semantic.unknown and model.manifest.preprocessing and not is_recording(source):
         note(
             f"Model {model.id} filters recordings, but cannot filter trials that are cut already. Give the "

@@ -31,6 +31,7 @@ from eidformat.wfl.fidelity import EFFORTS
 @unit_option
 @events_option
 @selection_options
+@click.option("--average", metavar="COLUMN", help="Code one trial for each group of repetitions, such as each image.")
 @force_option
 def encode(source: str, output: str, force: bool, **options: Any) -> None:
     """Encode trials or a recording as a .eid file.

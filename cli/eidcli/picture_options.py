@@ -8,6 +8,7 @@ from eidcli.option_groups import stacked
 picture_options = stacked(
     click.option("--renderer", type=click.Choice(RENDERERS), help="How --level image is made.  [default: retrieval]"),
     click.option("--gallery", type=click.Path(exists=True, file_okay=False), help="Retrieve from this folder."),
+    click.option("--image-model", metavar="NAME|DIR", help="Embeds the gallery, as it did the model's pictures."),
     click.option("--generator", metavar="NAME|DIR", help="A diffusers model.  [default: Stable Diffusion 1.5]"),
     click.option("--seed", type=click.IntRange(0), help="For diffusion.  [default: 0]"),
     click.option("--steps", type=click.IntRange(1, 999), help="For diffusion.  [default: 50]"),

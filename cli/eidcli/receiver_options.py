@@ -21,7 +21,7 @@ def _labels(ctx: click.Context, param: click.Parameter, value: str | None) -> Se
 
 # Named as the fields of `eegcodec.semantic.answers.Interpreter`.
 receiver_options = stacked(
-    click.option("--top", type=click.IntRange(1), default=1, metavar="K", help="Rank this many labels."),
+    click.option("--top", type=click.IntRange(1), default=1, metavar="K", help="Rank this many labels and pictures."),
     click.option("--labels", metavar="LIST|FILE", callback=_labels, help="Choose among these: cat,dog or one a line."),
     click.option("--text-model", metavar="NAME|DIR", help="Embeds labels that are new to the model."),
     click.option("--guess", is_flag=True, help="Answer even for trials that the encoder flagged as unknown."),

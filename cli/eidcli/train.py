@@ -42,6 +42,11 @@ from eidcli.shared import force_option, selection_options, show, tell
     metavar="NAME|DIR",
     help="A hub name, a folder, clip or clip:ARCHITECTURE/WEIGHTS.  [default: all-MiniLM-L6-v2; for paper, clip]",
 )
+@click.option(
+    "--image-model",
+    metavar="NAME|DIR|none",
+    help="compact: learn against this encoder's embeddings.  [default: clip:ViT-B-32/openai for many photographs]",
+)
 @click.option("--caption-text-model", metavar="NAME|DIR", help="Another text model for the captions.")
 @click.option("--captioner", type=click.Choice(CAPTIONERS), help="[default: retrieval; for paper, generative]")
 @click.option("--caption-corpus", metavar="FILE", help="More captions, one a line, for the generative captioner.")

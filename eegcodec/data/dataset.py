@@ -22,6 +22,7 @@ class Trials:
     name: str = "the input"  # for messages
     rows: np.ndarray | None = None  # each trial's place in its array or table, where its own place does not give that
     markers: tuple[str, ...] | None = None  # what the recording calls the event at each onset
+    repetitions: int = 1  # presentations averaged into each test trial
 
     def __len__(self) -> int:
         return len(self.data)
@@ -49,11 +50,15 @@ class Dataset:
     subjects: tuple[str, ...] | None = None
     splits: tuple[str, ...] | None = None  # "train", "val" or "test"
     simulated: bool = False
-    repetitions: int = 1  # presentations averaged into each test trial
+    sorted: bool = False  # whether the rows were sorted afterwards, and so do not show the order of recording
     preprocessing: dict[str, Any] | None = None  # how the trials were cut from recordings; the model stores it
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def repetitions(self) -> int:
+        return self.trials.repetitions
 
     def select(self, rows: np.ndarray) -> Dataset:
         """Keep `rows`, given as indices or as a mask."""

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from eegcodec.data.pictures import read_picture
+from eegcodec.data.pictures import picture_bytes, read_picture
 from eegcodec.embeddings.cache import EmbeddingCache
 from eegcodec.embeddings.clip import CLIP, CLIP_FOR_CAPTIONS, clip_picture_embedder, is_clip
 from eegcodec.embeddings.text import unit_rows
@@ -24,6 +24,7 @@ DEFAULT_IMAGE_MODEL = CLIP_FOR_CAPTIONS
 type PictureEmbedder = Callable[[list[Image.Image]], np.ndarray]
 
 _BATCH = 32
+_PROBE_SIDE = 256
 _LARGEST_SIDE = 672  # pixels; leaves a 3:1 panorama the 224 that encoders take
 
 
@@ -45,7 +46,8 @@ def embed_pictures(
     new = {digest: picture for digest, picture in zip(digests, pictures, strict=True) if digest not in vectors}
     if new:
         embedder = _load(image_model, device)
-        with tqdm(total=len(new), desc="Embedding pictures", unit="picture", leave=False, disable=not progress) as bar:
+        hidden = None if progress else True  # None shows it on a terminal
+        with tqdm(total=len(new), desc="Embedding pictures", unit="picture", leave=False, disable=hidden) as bar:
             for batch in batched(new, _BATCH, strict=False):
                 embedded = unit_rows(embedder([_opened(new[digest]) for digest in batch]).astype(np.float32))
                 fresh = dict(zip(batch, embedded, strict=True))
@@ -53,6 +55,13 @@ def embed_pictures(
                 vectors |= fresh
                 bar.update(len(batch))
     return np.array([vectors[digest] for digest in digests])
+
+
+def embed_probe(image_model: str, device: str = "cpu") -> np.ndarray:
+    """The embedding of one fixed picture, by which an encoder is recognised whatever its name or folder."""
+    row, column = np.indices((_PROBE_SIDE, _PROBE_SIDE))
+    pixels = np.stack([row, column, row ^ column], axis=2).astype(np.uint8)
+    return np.asarray(embed_pictures([picture_bytes(pixels, "BMP")], image_model, device)[0])
 
 
 def _digest(picture: Path | bytes) -> bytes:

@@ -81,21 +81,21 @@ def import_things_eeg2(
         data = write_trials(folder, chain.from_iterable(starmap(subject_blocks, people.items())))
 
         test = expected["test"]
+        repetitions = test.shape[1] if average else 1
         dataset = Dataset(
-            Trials(data, sfreq=test.sfreq, tmin=test.tmin, channels=test.channels),
+            Trials(data, sfreq=test.sfreq, tmin=test.tmin, channels=test.channels, repetitions=repetitions),
             labels=tuple(re.sub(r"^\d+_", "", picture[1]).replace("_", " ") for _, _, picture in rows),
             images=tuple(placed[picture] for _, _, picture in rows) if placed else None,
             subjects=tuple(subject for subject, _, _ in rows),
             splits=tuple(split for _, split, _ in rows),
-            repetitions=test.shape[1] if average else 1,
+            sorted=True,
         )
         write_description(folder, dataset)
     if average:
         seen = expected["train"].shape[1]
         note(f"A training trial is the mean of {seen} repetitions, and a test trial of {test.shape[1]}.")
     else:
-        see = option("average", True)
-        note(f"Each repetition is a trial. Published figures average the test repetitions: see {see}.")
+        note("Each repetition is a trial. Published figures average the test ones, as `encode --average label` does.")
     choices = f"{option('labels')} or {option('gallery')}"
     note(f"The test concepts are not among the training ones; decode them with {choices}.")
     return Imported(data.shape, Counter(dataset.splits))

@@ -70,6 +70,11 @@ class Model:
         """Of the trials that it was trained on; see `eegcodec.data.fingerprints`."""
         return self.file.array("fingerprints", np.uint64, None)
 
+    @property
+    def searches_pictures(self) -> bool:
+        """Whether it scores a gallery by image embeddings, which it can do from any layer."""
+        return "ocl/query.onnx" in self.manifest.members
+
     def announce(self) -> None:
         """Say so where the model knows only simulated EEG."""
         if self.manifest.simulated:

@@ -146,4 +146,4 @@ def _join_trials(parts: Sequence[Trials]) -> Trials:
         columns = [getattr(part, fact) for part in parts]
         if all(column is not None for column in columns):
             facts[fact] = tuple(chain(*columns)) if fact == "markers" else np.concatenate(columns)
-    return Trials(data, name=f"{parts[0].name} and {len(parts) - 1} more", **facts)
+    return Trials(data, name=f"{parts[0].name} and {len(parts) - 1} more", repetitions=parts[0].repetitions, **facts)

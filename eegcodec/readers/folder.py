@@ -21,6 +21,7 @@ from eidformat.errors import InputError
 
 OPTIONAL_COLUMNS = ("caption", "image", "run", "subject", "split")
 _FACTS = ("sfreq", "tmin", "unit", "channels")
+_FLAGS = ("simulated", "sorted")
 _SPLITS = {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}
 
 
@@ -31,14 +32,14 @@ def read_folder(path: PathLike, pictures: bool = True) -> Dataset:
     if not (folder / "trials.csv").is_file():
         raise InputError(f"{folder} has no trials.csv, which gives each trial's label.")
     dataset = label_trials(trials, read_table(folder / "trials.csv", ("label",), OPTIONAL_COLUMNS), pictures)
-    simulated, repetitions = description.get("simulated", False), description.get("repetitions", 1)
-    if not isinstance(simulated, bool) or type(repetitions) is not int or repetitions < 1:
-        raise InputError(f"{folder / 'dataset.json'}: simulated must be true or false, and repetitions 1 or more.")
+    flags = {name: description.get(name, False) for name in _FLAGS}
+    if not all(isinstance(value, bool) for value in flags.values()):
+        raise InputError(f"{folder / 'dataset.json'}: {' and '.join(_FLAGS)} must be true or false.")
     if isinstance(description.get("note"), str):
         note(clean_text(description["note"]))
-    if unknown := sorted(set(description) - {*_FACTS, "simulated", "repetitions", "note"}):
+    if unknown := sorted(set(description) - {*_FACTS, *_FLAGS, "repetitions", "note"}):
         note(f"{folder / 'dataset.json'}: passed over {unknown}; the keys read are {', '.join(_FACTS)}.")
-    return replace(dataset, simulated=simulated, repetitions=repetitions)
+    return replace(dataset, **flags)
 
 
 def read_folder_trials(path: PathLike) -> Trials:
@@ -123,6 +124,7 @@ def write_description(folder: PathLike, dataset: Dataset, caveat: str | None = N
     save_table(folder / "trials.csv", list(columns), zip(*columns.values(), strict=True))
     description = {fact: getattr(dataset.trials, fact) for fact in _FACTS} | {
         "simulated": dataset.simulated or None,
+        "sorted": dataset.sorted or None,
         "repetitions": dataset.repetitions if dataset.repetitions > 1 else None,
         "note": caveat,
     }
@@ -147,4 +149,7 @@ def _read_trials(folder: Path) -> tuple[Trials, dict[str, Any]]:
             raise InputError(f'{path} must hold one object, such as {{"sfreq": 250}}.')
         description = {key.casefold(): value for key, value in description.items()}
     facts = {fact: description.get(fact) for fact in _FACTS}
-    return described_trials(read_npy(folder / "trials.npy"), str(folder), **facts), description
+    if type(repetitions := description.get("repetitions", 1)) is not int or repetitions < 1:
+        raise InputError(f"{path}: repetitions must be a whole number of 1 or more.")
+    trials = described_trials(read_npy(folder / "trials.npy"), str(folder), **facts)
+    return replace(trials, repetitions=repetitions), description

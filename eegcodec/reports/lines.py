@@ -27,7 +27,14 @@ def result_line(result: Decoded, captions: bool, as_json: bool) -> str:
         cells.append(f"unknown ({result.unknown})" + ("; guess:" if result.top else ""))
     if result.top:
         cells.append(", ".join(f"{label} ({confidence:.0%})" for label, confidence in result.top))
-    return "\t".join(plain(cell) for cell in (*cells, result.caption, result.image_source) if cell)
+    return "\t".join(plain(cell) for cell in (*cells, result.caption, _pictures(result)) if cell)
+
+
+def _pictures(result: Decoded) -> str | None:
+    if len(result.pictures) < 2:
+        return result.image_source
+    ranked = (name if chance is None else f"{name} ({chance:.0%})" for name, chance in result.pictures)
+    return f"retrieved: {', '.join(ranked)}"
 
 
 def model_lines(model: dict[str, Any]) -> list[str]:
@@ -45,6 +52,8 @@ def model_lines(model: dict[str, Any]) -> list[str]:
     match model["scores"]:
         case {"balanced_accuracy": float(accuracy), "chance": float(chance), "trials": int(trials), "bits": dict(bits)}:
             measured_on = "Validation" if model["scores"].get("selected_on_these") else "Held-out"
+            if model["scores"].get("zero_shot"):
+                measured_on += " zero-shot (labels that the fit never saw)"
             lines.append(f"{measured_on} balanced accuracy: {accuracy:.1%} on {trials:,} trials (chance {chance:.1%})")
             sizes = (f"{kind.name} {bits[kind.name.lower()]}" for kind in SEMANTIC if kind.name.lower() in bits)
             lines.append(f"Bits a trial: {', '.join(sizes)}")

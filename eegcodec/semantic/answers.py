@@ -20,6 +20,7 @@ from eidformat.errors import InputError
 
 if TYPE_CHECKING:
     from eegcodec.semantic.gallery import Gallery
+    from eegcodec.semantic.search import Search
 
 _BATCH = 256
 
@@ -40,6 +41,7 @@ class Decoded:
     time: float | None = None  # of the event, in seconds from the start of its recording
     row: int | None = None  # in the source's array or table, from 0, where `trial` need not be that
     marker: str | None = None  # what the recording calls the event
+    pictures: tuple[tuple[str, float | None], ...] = ()  # retrieved, best first, with any probability of each
 
     def without_pictures(self) -> Decoded:
         return replace(self, thumbnail=None, image=None)
@@ -51,6 +53,8 @@ class Decoded:
             record["caption"] = self.caption
         if len(self.top) > 1:
             record["top"] = [{"label": label, "confidence": confidence} for label, confidence in self.top]
+        if len(self.pictures) > 1:
+            record["pictures"] = [{"name": name, "confidence": confidence} for name, confidence in self.pictures]
         extra = {"unknown": self.unknown, "time": self.time, "image_source": self.image_source}
         extra |= {"row": self.row, "marker": self.marker}
         return record | {key: value for key, value in extra.items() if value is not None}
@@ -67,6 +71,7 @@ class Interpreter:
     labels: Sequence[str] | None = None
     text_model: str | None = None
     gallery: PathLike | None = None
+    image_model: str | None = None
 
     def __post_init__(self) -> None:
         if self.top < 1:
@@ -93,20 +98,35 @@ class Interpreter:
             thumbnails = (outputs[Kind.SCL].clip(0, 1) * 255).round().astype(np.uint8)
             for row in rows[Kind.SCL]:
                 results[row].thumbnail = thumbnails[row]
-            if self.retrieve:
-                captioned = Kind.ICL in outputs and latents.present[Kind.ICL][rows[Kind.SCL]].all()
-                captions = softmax(self._captions.scores(outputs[Kind.ICL])) if captioned else None
-                closest = self._gallery.closest(thumbnails, probabilities, captions)
-                for row in rows[Kind.SCL]:
-                    results[row].image = self._gallery.picture(int(closest[row]))
-                    results[row].image_source = f"retrieved: {self._gallery.names[closest[row]]}"
+        if self.retrieve and self.model.searches_pictures:
+            scores = self._search.scores(latents)
+            self._illustrate(results, rows[Kind.OCL], scores, softmax(scores))
+        elif self.retrieve and Kind.SCL in outputs:
+            captioned = Kind.ICL in outputs and latents.present[Kind.ICL][rows[Kind.SCL]].all()
+            captions = softmax(self._captions.scores(outputs[Kind.ICL])) if captioned else None
+            self._illustrate(results, rows[Kind.SCL], self._gallery.scores(thumbnails, probabilities, captions), None)
         return results
 
-    def _labelled(self, probabilities: np.ndarray, flags: np.ndarray, first: int) -> list[Decoded]:
+    def _illustrate(
+        self, results: list[Decoded], rows: np.ndarray, scores: np.ndarray, probabilities: np.ndarray | None
+    ) -> None:
+        order, names = self._best(scores), self._gallery.names
+        for row in rows:
+            chances = [None] * order.shape[1]
+            if probabilities is not None:
+                chances = probabilities[row, order[row]].astype(np.float64).round(4).tolist()
+            results[row].pictures = tuple(zip([names[place] for place in order[row]], chances, strict=True))
+            results[row].image = self._gallery.picture(int(order[row, 0]))
+            results[row].image_source = f"retrieved: {names[order[row, 0]]}"
+
+    def _best(self, scores: np.ndarray) -> np.ndarray:
+        """The columns of each row's `top` highest scores, best first."""
         if self.top == 1:
-            order = probabilities.argmax(axis=1)[:, None]
-        else:
-            order = np.argsort(-probabilities, axis=1, kind="stable")[:, : self.top]
+            return scores.argmax(axis=1)[:, None]
+        return np.argsort(-scores, axis=1, kind="stable")[:, : self.top]
+
+    def _labelled(self, probabilities: np.ndarray, flags: np.ndarray, first: int) -> list[Decoded]:
+        order = self._best(probabilities)
         ranked = np.take_along_axis(self._labels.confidences(probabilities), order, axis=1)
         ranked = ranked.astype(np.float64).round(4)
         names = self._labels.names
@@ -133,9 +153,15 @@ class Interpreter:
 
         names = self._labels.names
         gallery = model_gallery(self.model, names) if self.gallery is None else folder_gallery(self.gallery, names)
-        if (gallery.labels < 0).all():
+        if (gallery.labels < 0).all() and not self.model.searches_pictures:
             note(
                 "No picture in the gallery is known to show one of the labels, so the thumbnail alone chooses. "
                 f"Give {option('gallery')} a folder whose pictures or subfolders are named after the labels."
             )
         return gallery
+
+    @cached_property
+    def _search(self) -> Search:
+        from eegcodec.semantic.search import Search
+
+        return Search(self.model, self._gallery, self.image_model)

@@ -1,5 +1,8 @@
 """From the ICL's embedding to a caption."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +13,7 @@ from eidformat.errors import ModelError
 
 RULES = ("probable", "consensus")
 GENERATIVE = "generative"
+OVERLAP = "overlap"
 BOUNDARY = 0  # the token before a caption's first and after its last
 MAX_TOKENS = 64
 MAX_PIECE_LENGTH = 64
@@ -24,7 +28,7 @@ class CaptionReader:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.rule = model.manifest.captioner or ""
-        if self.rule not in (*RULES, GENERATIVE):
+        if self.rule not in (*RULES, OVERLAP, GENERATIVE):
             raise ModelError(f"Model {model.id} uses the captioner {self.rule!r}, which needs a newer eidcodec.")
         self.texts = model.file.texts("captions/texts")
         self.anchors = model.file.array("captions/anchors", np.float32, len(self.texts), None)
@@ -37,8 +41,15 @@ class CaptionReader:
         if self.rule == GENERATIVE:
             batches = (embeddings[start : start + _BATCH] for start in range(0, len(embeddings), _BATCH))
             return [caption for batch in batches for caption in _generate(self._model, self._pieces, batch)]
-        ranking = rank_captions(self.scores(embeddings), self.anchors, self.rule)
+        if self.rule == OVERLAP:
+            ranking = self._words.expected_overlap(softmax(self.scores(embeddings)))
+        else:
+            ranking = rank_captions(self.scores(embeddings), self.anchors, self.rule)
         return [self.texts[row] for row in ranking.argmax(axis=1)]
+
+    @cached_property
+    def _words(self) -> Words:
+        return Words(self.texts)
 
     @cached_property
     def _pieces(self) -> list[str]:
@@ -46,6 +57,31 @@ class CaptionReader:
         if max(map(len, pieces)) > MAX_PIECE_LENGTH:
             raise ModelError(f"Model {self._model.id} has a caption piece of over {MAX_PIECE_LENGTH} characters.")
         return pieces
+
+
+class Words:
+    """Finds the caption that shares most words with the likely ones, as none may describe a new photograph whole."""
+
+    def __init__(self, captions: Sequence[str]) -> None:
+        distinct: dict[tuple[str, int], int] = {}
+        listed = [[distinct.setdefault(word, len(distinct)) for word in sorted(self.of(text))] for text in captions]
+        self._lengths = np.array([len(words) for words in listed])
+        self._words = np.array([word for words in listed for word in words], np.intp)
+        self._captions = np.repeat(np.arange(len(captions)), self._lengths)
+
+    @staticmethod
+    def of(caption: str) -> set[tuple[str, int]]:
+        """Each word with the number of its occurrence, so that a second `a` is matched only by a second `a`."""
+        counts = Counter(re.findall(r"\w+", caption.lower()))
+        return {(word, occurrence) for word, count in counts.items() for occurrence in range(count)}
+
+    def expected_overlap(self, probabilities: np.ndarray) -> np.ndarray:
+        """Trials × captions, from the probability of each: nearly the ROUGE-1 to be expected of answering with it."""
+        shared = np.empty(probabilities.shape)
+        for row, likely in enumerate(probabilities):
+            chances = np.bincount(self._words, likely[self._captions])
+            shared[row] = np.bincount(self._captions, chances[self._words], len(likely))
+        return 2 * shared / np.maximum(self._lengths + (probabilities @ self._lengths)[:, None], 1)
 
 
 def _generate(model: Model, pieces: list[str], embeddings: np.ndarray) -> list[str]:

@@ -67,7 +67,7 @@ def plan_decoding(file: EidFile, level: str | None, model: ModelLike | None) -> 
             "Labels need a model from `eidcodec train`."
         )
     file.whole(Kind.OCL)
-    if level is not None:
+    if level is not None and not (level == "image" and model_for(file.header.model_id, model).searches_pictures):
         file.whole(LEVELS[level])
     kinds = tuple(
         kind for kind, found in file.slices.items() if kind <= LEVELS[level or "caption"] and found.fault is None

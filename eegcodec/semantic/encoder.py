@@ -8,6 +8,7 @@ import numpy as np
 
 from eegcodec.data.dataset import Trials
 from eegcodec.model.loaded import Model
+from eegcodec.semantic.averaging import analyse_groups, first_of_each
 from eegcodec.semantic.latents import analyse, pack
 from eegcodec.semantic.matching import check_scale, match
 from eegcodec.semantic.screen import REASONS
@@ -34,13 +35,25 @@ class Semantic:
         return sum(count for count, _ in self.parts[Kind.OCL])
 
 
-def encode_semantic(model: Model, trials: Trials, kinds: Sequence[Kind], check_unit: bool = True) -> Semantic:
+def encode_semantic(
+    model: Model, trials: Trials, kinds: Sequence[Kind], check_unit: bool = True, groups: np.ndarray | None = None
+) -> Semantic:
+    """Given each trial's group, from 0, it codes one trial for each group."""
     matched = match(trials, model)
     if len(matched) > MAX_TRIALS:
         raise InputError(f"{trials.name} has {len(matched):,} trials; one file holds at most {MAX_TRIALS:,}.")
-    result = Semantic(model, {kind: [] for kind in kinds})
-    for start in range(0, len(matched), MAX_CHUNK_TRIALS):
-        latents = analyse(model, matched.batches(start, start + MAX_CHUNK_TRIALS), kinds)
+    result, count, averaged = Semantic(model, {kind: [] for kind in kinds}), len(matched), None
+    if groups is not None:
+        if len(groups) != len(matched):
+            raise InputError(f"To be averaged, {trials.name} must be trials × channels × samples, in that order.")
+        averaged = analyse_groups(model, matched, groups, kinds, trials.repetitions)
+        trials, count = first_of_each(trials, groups), len(averaged)
+    for start in range(0, count, MAX_CHUNK_TRIALS):
+        stop = start + MAX_CHUNK_TRIALS
+        if averaged is None:
+            latents = analyse(model, matched.batches(start, stop), kinds, repetitions=trials.repetitions)
+        else:
+            latents = averaged.select(slice(start, stop))
         if latents.flags.any():
             if check_unit and start == 0 and np.count_nonzero(latents.flags) > len(latents) / 2:
                 check_scale(trials, matched, model)

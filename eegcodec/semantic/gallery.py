@@ -26,9 +26,10 @@ class Gallery:
     labels: np.ndarray
     captions: np.ndarray
     picture: Callable[[int], np.ndarray]
+    paths: Sequence[Path] = ()  # of a receiver's pictures
 
-    def closest(self, thumbnails: np.ndarray, labels: np.ndarray, captions: np.ndarray | None) -> np.ndarray:
-        """The best picture for each trial, given uint8 thumbnails and the probabilities of labels and captions."""
+    def scores(self, thumbnails: np.ndarray, labels: np.ndarray, captions: np.ndarray | None) -> np.ndarray:
+        """Trials × pictures, given uint8 thumbnails and the probabilities of labels and captions."""
         known = self.miniatures.astype(np.float32) - 128
         distance = (known**2).sum(axis=1) - 2 * (miniatures_of(thumbnails) - 128) @ known.T
         fit = -distance / (_SPREAD * known.var(axis=0).sum() + 1)
@@ -40,7 +41,7 @@ class Gallery:
             raise ModelError("The model's gallery names a caption that the model does not have.")
         if (rows >= 0).any():
             fit += np.log(np.where(rows >= 0, probabilities[:, rows], 0) + 1e-9)
-        return np.asarray(fit.argmax(axis=1))
+        return np.asarray(fit)
 
 
 def model_gallery(model: Model, label_names: Sequence[str]) -> Gallery:
@@ -80,7 +81,8 @@ def folder_gallery(folder: PathLike, label_names: Sequence[str]) -> Gallery:
         np.concatenate([miniatures_of(thumbnail_of(read_picture(path))) for path in paths]),
         np.where(by_folder >= 0, by_folder, by_file),
         np.full(len(paths), -1),
-        lambda row: np.asarray(read_picture(paths[row])),
+        lru_cache(maxsize=256)(lambda row: np.asarray(read_picture(paths[row]))),
+        paths,
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from eegcodec.embeddings.text import DEFAULT_TEXT_MODEL, embed, unit_rows
 from eegcodec.model.loaded import Model
+from eegcodec.semantic.latents import run_finite
 from eegcodec.support.errors import option
 from eidformat.errors import InputError, ModelError
 
@@ -18,6 +19,9 @@ class LabelReader:
         self.names = known
         self.anchors = model.file.array("labels/anchors", np.float32, len(known), None)
         self._shares = _shares(model)
+        self._rows = np.arange(len(known))  # each label's place among the model's own, or −1
+        # An embedding of this size ends with a correction to the score of each of the model's own labels.
+        self._corrected_size = self.anchors.shape[1] + len(known) if model.manifest.version > 1 else None
         if labels is None:
             return
         self.names = list(dict.fromkeys(labels))
@@ -25,7 +29,7 @@ class LabelReader:
             raise InputError(f"A label list needs at least two different labels; got {labels!r}.")
         place = {name.casefold(): row for row, name in enumerate(known)} | {name: row for row, name in enumerate(known)}
         rows = np.array([place.get(name, place.get(name.casefold(), -1)) for name in self.names])
-        self.anchors = self.anchors[rows]
+        self.anchors, self._rows = self.anchors[rows], rows
         if self._shares is not None:
             self._shares = np.where(rows < 0, self._shares.mean(), self._shares[rows])
         if new := [name for name, row in zip(self.names, rows, strict=True) if row < 0]:
@@ -33,7 +37,10 @@ class LabelReader:
 
     def probabilities(self, embeddings: np.ndarray) -> np.ndarray:
         """Trials × labels, with every label equally likely beforehand."""
-        return softmax(similarity(embeddings, self.anchors))
+        if embeddings.shape[1] != self._corrected_size:
+            return softmax(similarity(embeddings, self.anchors))
+        embeddings, corrections = np.hsplit(embeddings, [self.anchors.shape[1]])
+        return softmax(similarity(embeddings, self.anchors) + corrections[:, self._rows] * (self._rows >= 0))
 
     def confidences(self, probabilities: np.ndarray) -> np.ndarray:
         """How often each label is right, given how common it was in training.
@@ -85,4 +92,6 @@ def _anchor(model: Model, labels: list[str], text_model: str | None, size: int) 
                 f"{text_model or DEFAULT_TEXT_MODEL} is not the text model that model {model.id} was trained with, "
                 f"{model.manifest.text_model}.\nName that one, or its folder, with {option('text_model')}."
             )
+    if "labels/placer.onnx" in model.manifest.members:
+        return run_finite(model, "labels/placer", {"text": vectors[1:]}, len(labels), size)
     return unit_rows(similarity(vectors[1:], model.file.array("labels/projection", np.float32, size, None)))

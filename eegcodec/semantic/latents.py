@@ -60,15 +60,35 @@ def choose_layers(model: Model, level: str | None, layers: str | Sequence[str] |
     return kinds
 
 
-def analyse(model: Model, batches: Iterable[np.ndarray], kinds: Sequence[Kind], rounded: bool = True) -> Latents:
-    """Run the encoders on batches of matched trials. Unrounded latents serve only to measure what coding costs."""
+def analyse(
+    model: Model, batches: Iterable[np.ndarray], kinds: Sequence[Kind], rounded: bool = True, repetitions: int = 1
+) -> Latents:
+    """Run the encoders on batches of matched trials, each of which may be the mean of up to so many `repetitions`.
+
+    Unrounded latents serve only to measure what coding costs.
+    """
+    inputs = ((screen(model, batch, repetitions), encoder_inputs(model, batch)) for batch in batches)
+    return run_encoders(model, inputs, kinds, rounded)
+
+
+def encoder_inputs(model: Model, trials: np.ndarray) -> dict[str, np.ndarray]:
+    tensors = {"trials": trials, "repetitions": np.ones((len(trials), 1), np.float32)}
+    if "front.onnx" in model.manifest.members:
+        tensors["features"] = model.network("front")(tensors, len(trials), None)
+    return tensors
+
+
+def run_encoders(
+    model: Model,
+    batches: Iterable[tuple[np.ndarray, Mapping[str, np.ndarray]]],
+    kinds: Sequence[Kind],
+    rounded: bool = True,
+) -> Latents:
+    """A batch is its trials' flags and the encoders' inputs."""
     flags, parts = [], []
-    for batch in batches:
-        flags.append(screen(model, batch))
-        tensors = {"trials": batch}
-        if "front.onnx" in model.manifest.members:
-            tensors["features"] = model.network("front")(tensors, len(batch), None)
-        parts.append([run_encoder(model, kind, tensors, len(batch)) for kind in kinds])
+    for flagged, tensors in batches:
+        flags.append(flagged)
+        parts.append([run_encoder(model, kind, tensors, len(flagged)) for kind in kinds])
     values = {kind: np.concatenate(part) for kind, part in zip(kinds, zip(*parts, strict=True), strict=True)}
     if rounded:
         values = {kind: model.prior(kind).quantise(latents) for kind, latents in values.items()}
@@ -108,11 +128,22 @@ def synthesise(model: Model, latents: Latents) -> dict[Kind, np.ndarray]:
     for kind, values in latents.values.items():
         layer = kind.name.lower()
         shape = (THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3) if kind == Kind.SCL else (None,)
-        tensors["latent"] = values.astype(np.float32)
-        tensors[layer] = model.network(f"{layer}/decoder")(tensors, len(values), *shape)
-        if not (np.abs(tensors[layer]) < _LARGEST_OUTPUT).all():
-            raise ModelError(f"The {kind.name} decoder of model {model.id} returned values that are not finite.")
+        tensors |= {"latent": values.astype(np.float32), "latents": with_needed(model, latents, kind)}
+        tensors[layer] = run_finite(model, f"{layer}/decoder", tensors, len(values), *shape)
     return {kind: tensors[kind.name.lower()] for kind in latents.values}
+
+
+def run_finite(model: Model, graph: str, tensors: Mapping[str, np.ndarray], *shape: int | None) -> np.ndarray:
+    """Run one of the receiver's graphs, whose values go into sums of products."""
+    output = model.network(graph)(tensors, *shape)
+    if not (np.abs(output) < _LARGEST_OUTPUT).all():
+        raise ModelError(f"The {graph} graph of model {model.id} returned values that are not finite.")
+    return output
+
+
+def with_needed(model: Model, latents: Latents, kind: Kind) -> np.ndarray:
+    """The latents of the layers that a layer needs and then its own, as floats."""
+    return np.concatenate([latents.values[layer] for layer in (*model.needs[kind], kind)], axis=1, dtype=np.float32)
 
 
 def _needed(model: Model, latents: Latents, kind: Kind) -> np.ndarray:

@@ -12,6 +12,8 @@ PROFILES = ("compact", "paper")
 TOP_LEVELS = ("label", "caption")
 CAPTIONERS = ("retrieval", "generative")
 DEFAULT_BITS = (18.0, 48.0, 96.0)
+FORWARD_BITS = (32.0, 96.0, 192.0)  # for photographs and many labels
+NO_IMAGE_MODEL = "none"
 PAPER_EPOCHS = 150
 PAPER_LEARNING_RATE = 1e-4
 
@@ -28,6 +30,7 @@ class Options:
     level: str | None = None  # no layer above this one is trained
     base: Model | None = None  # an earlier model to adapt
     text_model: str | None = None
+    image_model: str | None = None  # embeds the pictures, or is NO_IMAGE_MODEL
     device: str = "cpu"
     progress: bool = False
     caption_text_model: str | None = None  # where captions have a space of their own
@@ -62,6 +65,7 @@ class Options:
         only = {
             option("bits"): ("compact", bool(self.bits)),
             option("base"): ("compact", self.base is not None),
+            option("image_model"): ("compact", self.image_model is not None),
             option("epochs"): ("paper", self.epochs is not None),
             option("width"): ("paper", self.width is not None),
             option("learning_rate"): ("paper", self.learning_rate is not None),
@@ -72,6 +76,8 @@ class Options:
             if given and profile != self.profile:
                 needed = option("profile", profile)
                 raise UsageError(f"{name} applies only to {needed}, and the profile is {self.profile}.")
+        if self.base and self.image_model not in (None, NO_IMAGE_MODEL):
+            raise UsageError(f"A model that is adapted with {option('base')} takes no {option('image_model')}.")
         if self.caption_corpus is not None and not self.generative:
             raise UsageError(f"{option('caption_corpus')} applies only to {option('captioner', 'generative')}.")
 

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
 from eegcodec.data.dataset import Dataset
 from eegcodec.data.folds import numbered
@@ -12,6 +13,8 @@ from eegcodec.embeddings.text import embed, unit_rows
 
 MAX_ANCHOR_SIZE = 128
 MAX_GALLERY = 4096
+
+_DRAWING_COLOURS = 4096
 
 Members = dict[str, bytes | np.ndarray]
 
@@ -62,18 +65,27 @@ class Pictures:
         return cls(np.array([thumbnail_of(read_picture(path)) for path in paths]), rows)
 
 
-def gallery_members(dataset: Dataset, pictures: Pictures, labels: Texts, captions: Texts | None) -> Members:
-    """The training pictures, or an even sample of MAX_GALLERY of them, for retrieval."""
+def gallery_members(
+    dataset: Dataset, pictures: Pictures, labels: Texts, captions: Texts | None, embeddings: np.ndarray | None = None
+) -> Members:
+    """The training pictures, or an even sample of MAX_GALLERY of them, for retrieval, with any `embeddings` of them."""
     assert dataset.images is not None
     trials = np.unique(pictures.rows, return_index=True)[1]
     trials = trials[np.linspace(0, len(trials) - 1, min(len(trials), MAX_GALLERY)).round().astype(int)]
     opened = (read_picture(dataset.images[trial]) for trial in trials)
-    files = [min(picture_bytes(picture), picture_bytes(picture, "JPEG", quality=90), key=len) for picture in opened]
+    files = list(map(_smallest_file, opened))
     ends = np.cumsum([len(file) for file in files])
     caption_rows = captions.rows[trials] if captions else np.full(len(trials), -1)
-    return {
+    embedded: Members = {} if embeddings is None else {"gallery/embeddings": embeddings[pictures.rows[trials]]}
+    return embedded | {
         "gallery/names.json": json.dumps([dataset.images[trial].name for trial in trials]).encode(),
         "gallery/index": np.stack([labels.rows[trials], caption_rows, np.r_[0, ends[:-1]], ends], 1).astype(np.int32),
         "gallery/miniatures": miniatures_of(pictures.thumbnails[pictures.rows[trials]]).round().astype(np.uint8),
         "gallery/pictures.bin": b"".join(files),
     }
+
+
+def _smallest_file(picture: Image.Image) -> bytes:
+    jpeg = picture_bytes(picture, "JPEG", quality=90)
+    drawing = picture.getcolors(_DRAWING_COLOURS) is not None  # PNG is slow, and never smaller for a photograph
+    return min(picture_bytes(picture), jpeg, key=len) if drawing else jpeg

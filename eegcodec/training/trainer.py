@@ -1,32 +1,39 @@
 """From a dataset to a model, for either profile."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import replace
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 
 from eegcodec.data.classes import check_classes
 from eegcodec.data.dataset import Dataset
 from eegcodec.data.fingerprints import fingerprints
-from eegcodec.data.folds import block_warning, fold_numbers
+from eegcodec.data.folds import block_warning, fold_numbers, numbered
 from eegcodec.data.predictions import Predictions
+from eegcodec.embeddings.images import embed_pictures, embed_probe
 from eegcodec.embeddings.text import public_name
 from eegcodec.model.loaded import Model
-from eegcodec.semantic.captions import GENERATIVE
 from eegcodec.support.errors import option
 from eegcodec.support.extras import require_extra
 from eegcodec.support.notes import note
 from eegcodec.training.adapting import as_input_of
 from eegcodec.training.eyes import eye_warning
 from eegcodec.training.fitted import Fitted, Targets
+from eegcodec.training.forward.profile import Rehearsed
+from eegcodec.training.forward.profile import fit as fit_forward
+from eegcodec.training.forward.route import has_many_labels, image_model_for
+from eegcodec.training.generating import corpus_for, seeded_torch, with_better_captioner, with_generator
 from eegcodec.training.held_out import held_out_scores
 from eegcodec.training.options import Options
+from eegcodec.training.sampling import folds_within_labels
 from eegcodec.training.screening import screen_graph
 from eegcodec.training.targets import Members, Pictures, Texts, gallery_members
 from eidformat.errors import InputError
-from eidformat.manifest import MAX_CHANNELS, MAX_LABELS, MAX_TRIAL_VALUES, Manifest
+from eidformat.manifest import FIRST_MODEL_VERSION, MAX_CHANNELS, MAX_LABELS, MAX_TRIAL_VALUES, MODEL_VERSION, Manifest
 
 _FEW_TRIALS = 150  # of two labels; on fewer, an accuracy of 60% cannot be told from chance
 MIN_TRIALS = 10
@@ -44,17 +51,26 @@ def train_models(
     Each manifest records the doubts about its model. They are notes too, unless a caller that tests it unsets `warn`.
     """
     options = variants[0]
-    if len({(variant.profile, variant.label_space, variant.caption_space, variant.base) for variant in variants}) > 1:
-        raise InputError("Models that are trained together must have the same profile, text models and base.")
-    fit = _profile(options.profile)
+    if (
+        len({(each.profile, each.label_space, each.caption_space, each.image_model, each.base) for each in variants})
+        > 1
+    ):
+        raise InputError("Models that are trained together must have the same profile, pretrained models and base.")
+    if options.profile == "paper":
+        require_extra("paper", "The paper profile")
     if options.device != "cpu":
         _check_device(options.device)
     if dataset.splits and "test" in dataset.splits:
         dataset = dataset.select(np.array(dataset.splits) != "test")
     if options.base:
+        if options.base.manifest.version > FIRST_MODEL_VERSION:
+            raise InputError(
+                f"Model {options.base.id} was fitted to photographs or to many labels, and cannot be adapted.\n"
+                "Train afresh, on the old and the new data together."
+            )
         dataset = as_input_of(options.base, dataset)
     _check(dataset)
-    corpora = [_corpus(dataset, variant) for variant in variants]
+    corpora = [corpus_for(dataset, variant) for variant in variants]
     trials, folds = dataset.trials, fold_numbers(dataset)
     if (folds == 0).all() or (folds >= 0).sum() < 2:
         raise InputError("The split column needs rows marked train, and at least two marked val if any are.")
@@ -63,6 +79,9 @@ def train_models(
         Texts.of(dataset.captions, options.caption_space) if dataset.captions else None,
         Pictures.of(dataset),
     )
+    if dataset.sorted and not dataset.runs and folds.min() == 0:  # a stretch of such rows would have labels of its own
+        folds = folds_within_labels(targets.labels.rows, targets.pictures.rows if targets.pictures else None)
+    embeddings, encoder = _embedded(dataset, targets, options)
     seen = [fingerprints(trials.data)]
     if options.base:
         seen.append(options.base.fingerprints)
@@ -71,51 +90,88 @@ def train_models(
         "fingerprints": np.unique(np.concatenate(seen)),
         "labels/probe": targets.labels.vectors[0],
     }
-    drawn = targets.pictures if any(variant.level is None for variant in variants) else None
-    gallery = gallery_members(dataset, drawn, targets.labels, targets.captions) if drawn else {}
-    fits = fit(dataset, targets, folds, variants)
+    gallery: Members = {}
+    if targets.pictures and any(variant.level is None for variant in variants):
+        gallery = encoder | gallery_members(dataset, targets.pictures, targets.labels, targets.captions, embeddings)
+    fits: Iterator[Fitted]
+    if embeddings is not None or has_many_labels(targets, options):
+        fits = fit_forward(dataset, targets, folds, variants, embeddings)
+    else:
+        fits = import_module(f"eegcodec.training.{options.profile}.profile").fit(dataset, targets, folds, variants)
     for variant, corpus in zip(variants, corpora, strict=True):
-        with _seeded_torch(variant.seed) if variant.profile == "paper" else nullcontext():
+        with seeded_torch(variant.seed) if variant.profile == "paper" else nullcontext():
             fitted = next(fits)
+        manifest = _manifest(dataset, targets, fitted, variant)
+        scores, answers = _scores(manifest, shared, fitted, targets.labels.rows, folds)
         if targets.captions and "icl" in fitted.layers and variant.generative:
-            with _seeded_torch(variant.seed):
-                fitted = _with_generator(fitted, targets.captions, corpus, variant)
-        manifest = Manifest(
-            profile=options.profile,
-            channels=trials.data.shape[1],
-            samples=trials.data.shape[2],
-            labels=targets.labels.names,
-            layers=fitted.layers,
-            text_model=public_name(options.label_space),
-            label_prompt=options.label_prompt,
-            sfreq=trials.sfreq,
-            tmin=trials.tmin,
-            unit=trials.unit,
-            channel_names=list(trials.channels) if trials.channels else None,
-            preprocessing=dataset.preprocessing,
-            captioner=fitted.captioner,
-            simulated=dataset.simulated,
-        )
-        members = shared | fitted.members | (gallery if "scl" in fitted.layers else {})
-        selected = fitted.validation is not None
-        truth = targets.labels.rows[fitted.validation if selected else folds >= 0]
-        scores, answers = held_out_scores(Model.build(manifest, members), fitted.held_out, truth, fitted.candidates)
-        scores |= fitted.details | {"folds": 1 if selected else int(folds.max() + 1), "selected_on_these": selected}
+            fitted = with_generator(fitted, targets.captions, corpus, variant)
+        elif targets.captions and isinstance(fitted, Rehearsed) and fitted.caption_test and not variant.captioner:
+            fitted = with_better_captioner(fitted, fitted.caption_test, targets.captions, manifest, variant)
+        scores |= fitted.details
         eyes = eye_warning(trials, targets.labels.rows, folds, scores["balanced_accuracy"])
         scores["warnings"] = _warnings(dataset, scores, eyes, "--subject")  # the bytes do not depend on the caller
         if warn:
             for message in _warnings(dataset, scores, eyes, option("subject")):
                 note(message)
-        model = Model.build(replace(manifest, scores=scores), members)
+        members = shared | fitted.members | (gallery if "scl" in fitted.layers else {})
+        model = Model.build(replace(manifest, scores=scores, captioner=fitted.captioner), members)
         if review:
             review(model, dataset, answers)
         yield model
 
 
-def _profile(name: str) -> Callable[[Dataset, Targets, np.ndarray, Sequence[Options]], Iterator[Fitted]]:
-    if name == "paper":
-        require_extra("paper", "The paper profile")
-    return import_module(f"eegcodec.training.{name}.profile").fit
+def _embedded(dataset: Dataset, targets: Targets, options: Options) -> tuple[np.ndarray | None, Members]:
+    """The embedding of each picture, if the model is to learn against those, and the members that name the encoder."""
+    image_model = image_model_for(targets, options)
+    if image_model is None or dataset.images is None:
+        return None, {}
+    embeddings = embed_pictures(numbered(dataset.images)[0], image_model, options.device, options.progress)
+    return embeddings, {
+        "gallery/encoder.json": json.dumps([public_name(image_model)]).encode(),
+        "gallery/probe": embed_probe(image_model, options.device),
+    }
+
+
+def _manifest(dataset: Dataset, targets: Targets, fitted: Fitted, options: Options) -> Manifest:
+    trials = dataset.trials
+    return Manifest(
+        profile=options.profile,
+        channels=trials.data.shape[1],
+        samples=trials.data.shape[2],
+        labels=targets.labels.names,
+        layers=fitted.layers,
+        text_model=public_name(options.label_space),
+        label_prompt=options.label_prompt,
+        sfreq=trials.sfreq,
+        tmin=trials.tmin,
+        unit=trials.unit,
+        channel_names=list(trials.channels) if trials.channels else None,
+        preprocessing=dataset.preprocessing,
+        captioner=fitted.captioner,
+        simulated=dataset.simulated,
+        version=MODEL_VERSION if isinstance(fitted, Rehearsed) else FIRST_MODEL_VERSION,
+    )
+
+
+def _scores(
+    manifest: Manifest, shared: Members, fitted: Fitted, labels: np.ndarray, folds: np.ndarray
+) -> tuple[dict[str, Any], Predictions]:
+    selected = fitted.validation is not None
+    members, tested = fitted.members, np.flatnonzero(folds >= 0)
+    if isinstance(fitted, Rehearsed):
+        members, tested = fitted.rehearsal, fitted.tested
+        turns = [(fitted.fitted_to, tested)]
+    elif fitted.validation is not None:
+        tested = np.arange(len(labels))[fitted.validation]
+        turns = [(np.setdiff1d(np.arange(len(labels)), tested), tested)]
+    else:
+        turns = [(folds != fold, folds == fold) for fold in range(folds.max() + 1)]
+    model = Model.build(manifest, shared | members)
+    scores, answers = held_out_scores(model, fitted.held_out, labels[tested], fitted.candidates)
+    scores |= {"folds": len(turns), "selected_on_these": selected}
+    if sum(np.isin(labels[held], labels[others], invert=True).sum() for others, held in turns) > len(tested) / 2:
+        scores["zero_shot"] = True
+    return scores, answers
 
 
 def _check_device(device: str) -> None:
@@ -123,37 +179,6 @@ def _check_device(device: str) -> None:
 
     if choose_device(device) == "mps":
         raise InputError("Training runs on cpu, cuda or cuda:N; got 'mps'.")
-
-
-@contextmanager
-def _seeded_torch(seed: int) -> Iterator[None]:
-    import torch  # slow to import, and most models are fitted without it
-
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        yield
-
-
-def _corpus(dataset: Dataset, options: Options) -> list[str]:
-    """The generative captioner's further texts, read before any training so that a bad file costs no time."""
-    if not dataset.captions:
-        if options.captioner or options.caption_corpus is not None or options.caption_text_model:
-            raise InputError(f"{dataset.trials.name} has no captions, so the options for captions do not apply.")
-        if not options.conditioning:
-            note(f"{dataset.trials.name} has no captions, so {option('conditioning', False)} has no ICL to change.")
-    if options.caption_corpus is None:
-        return []
-    from eegcodec.training.captioner import read_corpus
-
-    return read_corpus(options.caption_corpus)
-
-
-def _with_generator(fitted: Fitted, captions: Texts, corpus: list[str], options: Options) -> Fitted:
-    from eegcodec.training.captioner import captioner_members
-
-    anchors = np.asarray(fitted.members["captions/anchors"])
-    members = captioner_members(captions, corpus, None if anchors is captions.vectors else anchors, options)
-    return replace(fitted, members=fitted.members | members, captioner=GENERATIVE)
 
 
 def _check(dataset: Dataset) -> None:
@@ -184,7 +209,7 @@ def _check(dataset: Dataset) -> None:
 
 
 def _warnings(dataset: Dataset, scores: dict[str, object], eyes: str | None, subject: str) -> list[str]:
-    warnings = [block_warning(dataset.labels), eyes]
+    warnings = [None if dataset.sorted else block_warning(dataset.labels), eyes]
     if not scores["above_chance"]:
         few = len(dataset) < _FEW_TRIALS
         advice = "So few can hide a real gain; test it on more." if few else "Do not trust its labels."

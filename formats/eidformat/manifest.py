@@ -8,7 +8,8 @@ from typing import Any
 
 from eidformat.errors import ModelError
 
-MODEL_VERSION = 1
+FIRST_MODEL_VERSION = 1  # of a model that uses nothing that later versions added
+MODEL_VERSION = 2
 MAX_CHANNELS = 4096
 MAX_TRIAL_VALUES = 1 << 24
 MAX_LABELS = 1 << 16
@@ -37,7 +38,7 @@ class Manifest:
     simulated: bool = False
     scores: dict[str, Any] = field(default_factory=dict)
     members: dict[str, str] = field(default_factory=dict)
-    version: int = MODEL_VERSION
+    version: int = FIRST_MODEL_VERSION
 
     def __post_init__(self) -> None:
         checks: dict[str, Callable[[Any], bool]] = {
@@ -77,8 +78,10 @@ def parse_manifest(data: bytes) -> Manifest:
     """Keys that this version does not know are passed over."""
     raw = parse_json(data, "manifest")
     version = raw.get("version") if isinstance(raw, dict) else None
-    if version != MODEL_VERSION:
-        raise ModelError(f"The model has format version {version!r:.20}; this eidcodec reads version {MODEL_VERSION}.")
+    if version not in (FIRST_MODEL_VERSION, MODEL_VERSION):
+        raise ModelError(
+            f"The model has format version {version!r:.20}; this eidcodec reads versions up to {MODEL_VERSION}."
+        )
     if missing := [item.name for item in fields(Manifest) if item.name not in raw]:
         raise ModelError(f"The model's manifest lacks {', '.join(missing)}.")
     return Manifest(**{item.name: raw[item.name] for item in fields(Manifest)})
