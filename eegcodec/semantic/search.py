@@ -45,7 +45,7 @@ class Search:
 def _embedded(model: Model, gallery: Gallery, image_model: str | None) -> np.ndarray:
     from eegcodec.embeddings.images import DEFAULT_IMAGE_MODEL, embed_pictures, embed_probe
 
-    trained_with = model.file.texts("gallery/encoder")[0]
+    trained_with = model.manifest.image_model
     advice = f"Name that image model, or its folder, with {option('image_model')}."
     if image_model is None and trained_with != DEFAULT_IMAGE_MODEL:
         # A model file must not choose what is downloaded or which folder is read.

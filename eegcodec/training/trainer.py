@@ -1,6 +1,5 @@
 """From a dataset to a model, for either profile."""
 
-import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -81,7 +80,9 @@ def train_models(
     )
     if dataset.sorted and not dataset.runs and folds.min() == 0:  # a stretch of such rows would have labels of its own
         folds = folds_within_labels(targets.labels.rows, targets.pictures.rows if targets.pictures else None)
-    embeddings, encoder = _embedded(dataset, targets, options)
+    image_model, embeddings = image_model_for(targets, options), None
+    if image_model and dataset.images:
+        embeddings = embed_pictures(numbered(dataset.images)[0], image_model, options.device, options.progress)
     seen = [fingerprints(trials.data)]
     if options.base:
         seen.append(options.base.fingerprints)
@@ -92,7 +93,9 @@ def train_models(
     }
     gallery: Members = {}
     if targets.pictures and any(variant.level is None for variant in variants):
-        gallery = encoder | gallery_members(dataset, targets.pictures, targets.labels, targets.captions, embeddings)
+        gallery = gallery_members(dataset, targets.pictures, targets.labels, targets.captions, embeddings)
+        if image_model:
+            gallery["gallery/probe"] = embed_probe(image_model, options.device)
     fits: Iterator[Fitted]
     if embeddings is not None or has_many_labels(targets, options):
         fits = fit_forward(dataset, targets, folds, variants, embeddings)
@@ -101,7 +104,7 @@ def train_models(
     for variant, corpus in zip(variants, corpora, strict=True):
         with seeded_torch(variant.seed) if variant.profile == "paper" else nullcontext():
             fitted = next(fits)
-        manifest = _manifest(dataset, targets, fitted, variant)
+        manifest = _manifest(dataset, targets, fitted, variant, image_model)
         scores, answers = _scores(manifest, shared, fitted, targets.labels.rows, folds)
         if targets.captions and "icl" in fitted.layers and variant.generative:
             fitted = with_generator(fitted, targets.captions, corpus, variant)
@@ -120,19 +123,9 @@ def train_models(
         yield model
 
 
-def _embedded(dataset: Dataset, targets: Targets, options: Options) -> tuple[np.ndarray | None, Members]:
-    """The embedding of each picture, if the model is to learn against those, and the members that name the encoder."""
-    image_model = image_model_for(targets, options)
-    if image_model is None or dataset.images is None:
-        return None, {}
-    embeddings = embed_pictures(numbered(dataset.images)[0], image_model, options.device, options.progress)
-    return embeddings, {
-        "gallery/encoder.json": json.dumps([public_name(image_model)]).encode(),
-        "gallery/probe": embed_probe(image_model, options.device),
-    }
-
-
-def _manifest(dataset: Dataset, targets: Targets, fitted: Fitted, options: Options) -> Manifest:
+def _manifest(
+    dataset: Dataset, targets: Targets, fitted: Fitted, options: Options, image_model: str | None
+) -> Manifest:
     trials = dataset.trials
     return Manifest(
         profile=options.profile,
@@ -141,6 +134,7 @@ def _manifest(dataset: Dataset, targets: Targets, fitted: Fitted, options: Optio
         labels=targets.labels.names,
         layers=fitted.layers,
         text_model=public_name(options.label_space),
+        image_model=image_model and public_name(image_model),
         label_prompt=options.label_prompt,
         sfreq=trials.sfreq,
         tmin=trials.tmin,

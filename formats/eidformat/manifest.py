@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from eidformat.errors import ModelError
@@ -39,6 +39,7 @@ class Manifest:
     scores: dict[str, Any] = field(default_factory=dict)
     members: dict[str, str] = field(default_factory=dict)
     version: int = FIRST_MODEL_VERSION
+    image_model: str | None = None
 
     def __post_init__(self) -> None:
         checks: dict[str, Callable[[Any], bool]] = {
@@ -53,6 +54,7 @@ class Manifest:
             "unit": lambda value: value in (None, "V", "mV", "uV", "nV"),
             "channel_names": lambda value: value is None or (is_text_list(value) and len(value) == self.channels),
             "preprocessing": lambda value: value is None or isinstance(value, dict),
+            "image_model": lambda value: value is None or _text(value),
             "label_prompt": _text,
             "captioner": lambda value: _text(value) if "icl" in self.layers else value is None,
             "simulated": lambda value: isinstance(value, bool),
@@ -64,7 +66,8 @@ class Manifest:
                 raise ModelError(f"The model's manifest has an invalid or oversized {name}: {value!r:.60}.")
 
     def pack(self) -> bytes:
-        return json.dumps(asdict(self), indent=1, sort_keys=True, allow_nan=False).encode()
+        stated = {key: getattr(self, key) for key in _keys(self.version)}
+        return json.dumps(stated, indent=1, sort_keys=True, allow_nan=False).encode()
 
 
 def parse_json(data: bytes, name: str) -> Any:
@@ -82,9 +85,13 @@ def parse_manifest(data: bytes) -> Manifest:
         raise ModelError(
             f"The model has format version {version!r:.20}; this eidcodec reads versions up to {MODEL_VERSION}."
         )
-    if missing := [item.name for item in fields(Manifest) if item.name not in raw]:
+    if missing := [key for key in _keys(version) if key not in raw]:
         raise ModelError(f"The model's manifest lacks {', '.join(missing)}.")
-    return Manifest(**{item.name: raw[item.name] for item in fields(Manifest)})
+    return Manifest(**{key: raw[key] for key in _keys(version)})
+
+
+def _keys(version: int) -> list[str]:
+    return [item.name for item in fields(Manifest) if item.name != "image_model" or version > FIRST_MODEL_VERSION]
 
 
 def is_text_list(value: object) -> bool:

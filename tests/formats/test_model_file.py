@@ -114,7 +114,7 @@ def test_a_compressed_model_is_refused():
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"version": 2}, "version 2"), ({"channels": 10**6}, "channels"), ({"layers": {"icl": []}}, "layers")],
+    [({"version": 3}, "version 3"), ({"channels": 10**6}, "channels"), ({"layers": {"icl": []}}, "layers")],
 )
 def test_a_manifest_from_the_future_or_past_a_limit_is_refused_by_name(change, cause):
     manifest = json.loads(eegcodec.load_model().manifest.pack()) | change

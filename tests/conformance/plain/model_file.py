@@ -43,7 +43,8 @@ def parse_integers(data: bytes, axes: int) -> list:
 
 def check_manifest(manifest: object) -> None:
     reject_if(not isinstance(manifest, dict) or not set(KEYS) <= set(manifest), "a key is missing")
-    reject_if(manifest["version"] != 1, "another version")
+    reject_if(manifest["version"] not in (1, 2), "another version")
+    reject_if(manifest["version"] == 2 and "image_model" not in manifest, "a key of version 2 is missing")
     channels, samples, labels = manifest["channels"], manifest["samples"], manifest["labels"]
     reject_if(not 1 <= channels <= 4096 or samples < 2 or channels * samples > 2**24, "the shape of a trial")
     reject_if(manifest["unit"] not in ("V", "mV", "uV", "nV", None), "the unit")

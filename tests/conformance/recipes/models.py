@@ -73,7 +73,8 @@ def _faulty(manifest, prior):
         "manifest_in_utf16": _zip({"manifest.json": text.decode().encode("utf-16")} | prior),
         "member_unlike_its_hash": _zip({"manifest.json": text} | prior | {"ocl/low.npy": _npy([0, 0])}),
         "member_missing": _zip({"manifest.json": text, "ocl/low.npy": prior["ocl/low.npy"]}),
-        "of_newer_version": _model(manifest | {"version": 2}, prior),
+        "of_newer_version": _model(manifest | {"version": 2}, prior),  # now at fault for lacking a key
+        "of_version_3": _model(manifest | {"version": 3, "image_model": None}, prior),
         "without_a_key": _model({key: value for key, value in manifest.items() if key != "tmin"}, prior),
         "with_4097_channels": _model(manifest | {"channels": 4097}, prior),
         "with_rate_of_0": _model(manifest | {"sfreq": 0}, prior),
