@@ -41,7 +41,7 @@ def leak_warnings(study: Study, controls: Sequence[Row]) -> list[str]:
     warnings = []
     if study.settings.split_by == "trial":
         warnings.append("Split by trial: neighbours in time are on both sides, so these scores may be inflated.")
-    if blocked := block_warning(study.dataset.labels):
+    if not study.dataset.sorted and (blocked := block_warning(study.dataset.labels)):
         warnings.append(blocked + _drift_accuracy(study))
     for row in controls:
         if row.ranked is not None and above_chance(study.truth, study.accuracy(row.ranked), study.chance, _LEAK_ERRORS):
