@@ -4,6 +4,7 @@ import codecs
 import re
 import unicodedata
 
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")  # and the like, from text that was copied out of a terminal
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # with those that reverse the writing
 # MNE puts a BrainVision marker's type before its name. A response keeps it unless the name says so too.
 _MARKER_TYPE = re.compile(r"^(Stimulus|Comment|Marker)/|^Response/(?=R ?\d+$)")
@@ -26,7 +27,7 @@ def header_text(field: str) -> str:
 
 def clean_text(text: str) -> str:
     """One spelling for text that looks the same: composed accents, single spaces, no control characters."""
-    return " ".join(_CONTROL.sub(" ", unicodedata.normalize("NFC", text)).split())
+    return " ".join(_CONTROL.sub(" ", _COLOUR.sub("", unicodedata.normalize("NFC", text))).split())
 
 
 def marker_name(marker: object) -> str:

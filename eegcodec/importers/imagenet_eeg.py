@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from eegcodec.data.dataset import Dataset, Trials
+from eegcodec.data.names import clean_text
 from eegcodec.importers.pictures import Imported, gather_pictures
 from eegcodec.readers.folder import write_description, write_trials
 from eegcodec.readers.pickles import load_torch
@@ -137,7 +138,9 @@ def _read_names(path: PathLike | None, synsets: set[str]) -> dict[str, str]:
         return {synset: synset for synset in synsets}
     text = read_text(path)
     if re.match(r"n\d{8}\s", text):
-        names = {synset: name.strip() for synset, name in re.findall(r"^(n\d{8})[ \t]+([^,\n]+)", text, re.MULTILINE)}
+        names = {
+            synset: clean_text(name) for synset, name in re.findall(r"^(n\d{8})[^\S\n]+([^,\n]+)", text, re.MULTILINE)
+        }
     else:
         names = _pairs(path, "synset", "name")
     if missing := sorted(synsets - set(names)):

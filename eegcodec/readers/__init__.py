@@ -1,5 +1,6 @@
 """From users' files and objects to trials. Arrays and dataset folders need only NumPy; the rest loads on demand."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -44,9 +45,10 @@ def read_dataset(
     dataset = join(parts)
     if preprocessing is not None and dataset.preprocessing is None:
         note(f"{dataset.trials.name} is cut into trials already, so no filter or window was applied.")
-    spellings = Counter(label.casefold() for label in set(dataset.labels))
-    if alike := sorted(label for label in set(dataset.labels) if spellings[label.casefold()] > 1):
-        note(f"These labels differ only in letter case, and count as different ones: {listing(alike)}.")
+    looks = {label: unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in set(dataset.labels)}
+    spellings = Counter(looks.values())
+    if alike := sorted(label for label, look in looks.items() if spellings[look] > 1):
+        note(f"These labels differ only in letter case or form, and count as different ones: {listing(alike)}.")
     return dataset if dataset.runs or dataset.splits else in_stretches(dataset)
 
 

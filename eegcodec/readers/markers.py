@@ -203,7 +203,7 @@ def _table_times(table: Table) -> tuple[list[float], list[float]]:
 
 def _marking_rows(table: Table, lengths: Sequence[float]) -> dict[int, str]:
     """The rows that mark a break or a bad stretch, or that only keep house, in whichever column they say so."""
-    rows = {}
+    rows: dict[int, str] = {}
     for column in filter(table.__contains__, (*MARKER_COLUMNS, *LABEL_COLUMNS)):
         names = {cell: marker_name(cell) for cell in set(table.columns[column])}
         suspect = {cell for cell, name in names.items() if not _is_event(name, math.inf)}

@@ -61,20 +61,37 @@ class Table:
     def numbers(self, column: str, gaps: bool = False) -> list[float]:
         """A column of numbers, with decimal points or decimal commas throughout. `gaps` allows blanks and NaN."""
         cells = self.columns[column]
-        mark = "." if any("." in cell for cell in cells) else ","
+        try:
+            numbers = list(map(float, cells))
+        except ValueError:
+            numbers = self._spelled_numbers(column)
+        if not gaps and not all(map(math.isfinite, numbers)):
+            raise self._no_number(next(row for row, each in enumerate(numbers) if not math.isfinite(each)), column)
+        return numbers
+
+    def _spelled_numbers(self, column: str) -> list[float]:
+        """Thousands may be set apart by spaces, or by one mark where some cell shows that the other is decimal."""
+        cells = self.columns[column]
+        both = next((cell for cell in cells if "." in cell and "," in cell), None)
+        if both:
+            grouping, decimal = sorted(".,", key=both.rindex)
+        else:
+            grouping, decimal = "", "." if any("." in cell for cell in cells) else ","
+        thousands = re.compile(rf"(?<=\d)[ \xa0\u202f'{grouping}](?=\d{{3}}(?!\d))")
         numbers = []
         for row, cell in enumerate(cells):
+            whole, mark, fraction = cell.replace("−", "-").partition(decimal)
+            whole = thousands.sub("", whole) if len(whole) > 3 else whole
             try:
-                numbers.append(float(cell.replace(mark, ".").replace("−", "-") or "nan"))
+                if decimal == "," and "." in whole:
+                    raise ValueError(cell)
+                numbers.append(math.nan if cell.casefold() in NO_NUMBER else float(f"{whole}{mark and '.'}{fraction}"))
             except ValueError:
-                if cell.casefold() not in NO_NUMBER:
-                    break
-                numbers.append(math.nan)
-            if not (gaps or math.isfinite(numbers[row])):
-                break
-        else:
-            return numbers
-        raise self.error(row, f"the {column} {cell!r} is not a plain number such as 1234.5.")
+                raise self._no_number(row, column) from None
+        return numbers
+
+    def _no_number(self, row: int, column: str) -> InputError:
+        return self.error(row, f"the {column} {self.columns[column][row]!r} is not a plain number such as 1234.5.")
 
     def pictures(self, column: str) -> tuple[Path, ...] | None:
         """A column of files inside the table's folder, or None where it is absent or wholly empty."""

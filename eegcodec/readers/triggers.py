@@ -30,7 +30,7 @@ def trigger_events(codes: np.ndarray, sfreq: float, idle: int | None = None) -> 
         idle = _idle_code(codes[starts], lengths)
     bursts = [list(burst) for resting, burst in groupby(runs, lambda run: run[1] == idle) if not resting]
     alone = {burst[0][1] for burst in bursts}
-    events = []
+    events: list[Run] = []
     for burst in bursts:
         never_rests = len(bursts) == 1 and burst[-1] == runs[-1]
         holds_levels = never_rests or len(burst) > max(_LONGEST_BURST, len(runs) / 4)

@@ -136,6 +136,12 @@ def test_xdf_markers_cross_a_short_dropout_whatever_rate_their_stream_states(tmp
     assert (samples_of(raw), find_breaks(raw)) == (starts.tolist(), [2604])
 
 
+def test_xdf_markers_that_come_in_bursts_are_no_trigger_line(tmp_path):
+    markers = [(start / RATE + at / 1e4, name) for start in STARTS for at, name in enumerate("abc")]
+    layouts.xdf(tmp_path / "a.xdf", eeg(), np.arange(LENGTH) / RATE, RATE, CHANNELS, markers, RATE)
+    assert samples_of(read_recording(tmp_path / "a.xdf")) == np.repeat(STARTS, 3).tolist()
+
+
 def test_xdf_stream_that_samples_a_trigger_line_gives_each_pulse_once(tmp_path):
     stamps = 1000 + np.arange(LENGTH) / RATE
     line = list(zip(stamps, lab_files.pulses(1, 2).tolist(), strict=True))

@@ -122,7 +122,7 @@ def test_each_way_that_excel_saves_text_is_read_and_kept_in_editing(tmp_path, en
 def test_names_lose_their_control_codes(tmp_path):
     signals = {b"C3\x1b[2J": eeg()[0], b"Cz\x07": eeg()[1]}
     dataset = read_dataset(edf(tmp_path / "a.edf", signals, annotations=[(2, b"a\x1b]0;x\x07"), (9, b"b")]))
-    assert (dataset.trials.channels, dataset.labels) == (("C3 [2J", "Cz"), ("a ]0;x", "b"))
+    assert (dataset.trials.channels, dataset.labels) == (("C3", "Cz"), ("a ]0;x", "b"))
 
 
 def test_emotiv_housekeeping_stays_out_of_trials_and_its_twin_markers_count_once(tmp_path):
@@ -237,6 +237,13 @@ def test_blank_cells_are_nan_wherever_they_stand(tmp_path):
     path = table(tmp_path / "a.csv", [("timestamps", *NAMES), *rows], ",")
     np.testing.assert_allclose(read_recording(path).get_data() * 1e6, data)
     np.testing.assert_allclose(eegcodec.decode(eegcodec.encode(path, lossless=True)) * 1e6, data)
+
+
+@pytest.mark.parametrize("cells", ["1 196,5|-96,25", "1.196,5|-96,25", "1,196.5|-96.25", "1\u202f196.5|−96.25"])
+def test_thousands_may_be_set_apart_where_that_is_clear(tmp_path, cells):
+    rows = [(at / RATE, cells.split("|")[at % 2], cells.split("|")[0]) for at in range(100)]
+    found = read_recording(table(tmp_path / "a.csv", [("time", "C3", "C4"), *rows], ";")).get_data(stop=2)
+    np.testing.assert_allclose(found * 1e6, [[1196.5, -96.25], [1196.5, 1196.5]])
 
 
 def test_repeated_rows_count_once(tmp_path):

@@ -62,7 +62,7 @@ def epoch_labels(eeg: Structure, trials: int, samples: int) -> list[str]:
         if abs(position - trial * samples - zero) < 1:
             at_zero.setdefault(trial, []).append(name)
     only = {trial: names for trial, names in within.items() if len(names) == 1}
-    return ["/".join(dict.fromkeys(at_zero.get(trial) or only.get(trial, ()))) for trial in range(trials)]
+    return ["/".join(dict.fromkeys(at_zero.get(trial) or only.get(trial, []))) for trial in range(trials)]
 
 
 def rejected_epochs(eeg: Structure, trials: int) -> np.ndarray:

@@ -23,7 +23,8 @@ def read_neuroscan(path: Path) -> mne.io.BaseRaw:
         (channels,) = struct.unpack_from("<H", header, _CHANNELS_AT)
         stated, events_at = (struct.unpack_from("<i", header, at)[0] for at in (_SAMPLES_AT, _EVENTS_AT))
         start = file.seek(_HEADER_BYTES + channels * _CHANNEL_BYTES)
-        size = min(events_at if events_at > start else np.inf, path.stat().st_size) - start
+        end = path.stat().st_size
+        size = (events_at if start < events_at < end else end) - start
         probe = file.read(max(min(size, _PROBE), 0))
     width = next((each for each in (2, 4) if size == stated * channels * each), None) or _width(probe, channels)
     held = size // (channels * width)

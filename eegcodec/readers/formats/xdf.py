@@ -21,6 +21,7 @@ from eidformat.errors import InputError
 
 Stream = dict[str, Any]
 
+_LONGEST_WAIT = 1.0  # seconds of a silence that count against a stream's rate; more may be a dropout
 _RATE_TOLERANCE = 0.02  # a measured rate within this share of the nominal one is taken for it
 
 
@@ -104,7 +105,8 @@ def _events(stream: Stream) -> list[tuple[float, str]]:
     """A stream that keeps to its rate is a trigger channel. In any other, each sample is a marker."""
     stamps, rate = np.asarray(stream["time_stamps"], float), _rate(stream)
     names = [",".join(texts(sample)) for sample in stream["time_series"]]
-    if len(stamps) and is_sampled(len(stamps), float(np.median(np.diff(stamps, prepend=0))) * len(stamps), rate):
+    active = float(np.minimum(np.abs(np.diff(stamps)), _LONGEST_WAIT).sum())
+    if active and is_sampled(len(stamps), active, rate):
         found = column_events(names, rate)
         clock = Stamps.fit(stamps).clock(rate)
         return [(clock.origin + float(clock.time_of(np.array(at))), name) for at, name in found]
