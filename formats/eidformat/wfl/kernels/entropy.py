@@ -218,12 +218,30 @@ def code_series(coder: Coder, decoding: bool, values: np.ndarray) -> None:
 
 
 @kernel
-def code_bits(coder: Coder, decoding: bool, values: np.ndarray, widths: np.ndarray) -> None:
-    """Write or read a flat int64 array of raw fields, each of at most 55 bits."""
-    state = resume(coder)
-    for index in range(len(values)):
-        if decoding:
-            state, values[index] = _read_bits(coder, state, widths[index])
-        else:
-            state = _write_bits(coder, state, values[index], widths[index])
+def code_tails(
+    coder: Coder,
+    decoding: bool,
+    patterns: np.ndarray,
+    extra: np.ndarray,
+    channels: np.ndarray,
+    tops: np.ndarray,
+    digits: int,
+) -> None:
+    """Write from `extra`, or read, the bits of some channels' floats below their steps, and add them to `patterns`.
+
+    Both are rows × channels. A float whose exponent field is a channel's `top` has its last place at the step.
+    """
+    state, magnitude = resume(coder), (1 << 8 * patterns.itemsize - 1) - 1
+    for row in range(len(patterns)):
+        for index in range(len(channels)):
+            channel = np.uint64(get(channels, index))
+            pattern = patterns[np.uint64(row), channel]
+            width = min(max(get(tops, index) - max((pattern & magnitude) >> digits, 1), 0), digits)
+            width = width if pattern & magnitude else 0
+            if decoding:
+                state, tail = _read_bits(coder, state, width)
+            else:
+                tail = extra[np.uint64(row), channel] & (1 << width) - 1
+                state = _write_bits(coder, state, tail, width)
+            patterns[np.uint64(row), channel] = pattern + tail
     suspend(coder, state)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eidformat.wfl.kernels.simd import inlined, kernel
+from eidformat.wfl.kernels.simd import get, inlined, kernel, put
 
 # Frozen
 MEMORY = 1 << 16  # levels whose correction is remembered
@@ -113,13 +113,21 @@ def _misses(row: np.ndarray, step: float, offset: float, rounding: int, enough: 
 
 
 @kernel
-def find_repeats(levels: np.ndarray, first: np.ndarray, memory: np.ndarray) -> None:
-    """For channels × rows of levels, the flat index of the remembered sample with the same level, or else its own."""
+def find_repeats(levels: np.ndarray, ranks: np.ndarray, firsts: np.ndarray, memory: np.ndarray) -> int:
+    """Count the samples of channels × rows whose level is not remembered, and list their flat indices in `firsts`.
+
+    `ranks` gets each sample's place in that list, or that of the remembered sample with the same level.
+    """
     channels, rows = levels.shape
-    for channel in range(channels):
-        start = channel * rows
-        for row in range(rows):
-            slot = levels[channel, row] & MEMORY - 1
-            if memory[slot] < start or levels[channel, memory[slot] - start] != levels[channel, row]:
-                memory[slot] = start + row
-            first[start + row] = memory[slot]
+    count = 0
+    for start in range(0, channels * rows, rows):
+        for at in range(start, start + rows):
+            slot = get(levels, at) & MEMORY - 1
+            known = max(get(memory, slot), 0)
+            fresh = (get(memory, slot) < start) | (get(levels, known) != get(levels, at))
+            put(memory, slot, at if fresh else known)
+            put(ranks, at, count)
+            put(ranks, at, get(ranks, get(memory, slot)))
+            put(firsts, count, at)
+            count += fresh
+    return count

@@ -187,15 +187,14 @@ def restore(values: np.ndarray, settings: np.ndarray, fraction: int, work: Work)
 
 
 @kernel
-def interleave(matrix: np.ndarray, centres: np.ndarray, fraction: int, line: np.ndarray, values: np.ndarray) -> None:
-    """Lay out float64 channels × rows as `values`, rounding down. Each channel's last value fills the spare places."""
+def interleave(matrix: np.ndarray, maps: np.ndarray, line: np.ndarray, values: np.ndarray) -> None:
+    """Lay out channels × rows as `values`: times the first row of `maps`, less its second, and rounded down."""
     channels, rows = matrix.shape
-    steps, scale = values.shape[1], np.float64(1 << fraction)
-    nudge = 0.0 if fraction else 0.5  # with no bit for the half step, round to the nearest
+    steps = values.shape[1]
     for channel in range(channels):
-        centre = get(centres, channel) - nudge
+        gain, origin = get(maps, channel), get(maps, channels + channel)
         for row in range(rows):
-            put(line, row, i32(np.floor((get(matrix, channel * rows + row) - centre) * scale)))
+            put(line, row, i32(np.floor(get(matrix, channel * rows + row) * gain - origin)))
         for row in range(rows, steps * WIDE):
             put(line, row, get(line, rows - 1))
         for lane in range(0, WIDE, LANES):

@@ -13,14 +13,14 @@ from eidformat.varint import pack_varint
 from eidformat.wfl.fields import Cursor, ceil_div, malformed, pack_bytes
 from eidformat.wfl.kernels import bitstream, stretches, tans
 from eidformat.wfl.kernels.simd import WIDE, aligned
-from eidformat.wfl.tiles.samples import limits_of
+from eidformat.wfl.tiles.samples import finite_reals, limits_of
 
 # Frozen
 _MARK = 33  # where a matrix coded in time has its filter's order
 
 # Tunable
 ROWS_AT_ONCE = tans.RUN * WIDE  # a matrix is padded to a multiple of these
-_FEWEST_ROWS = 1024  # shorter stretches are all warm-up
+FEWEST_ROWS = 1024  # shorter stretches are all warm-up
 _VALUE_BITS = 28  # at most, with the fraction, so that no sum of a value, a prediction and a residual overflows
 _CENTRED_ROWS = 64  # about, that give each channel's mean
 
@@ -69,23 +69,31 @@ class Quantised(Laned):
         return fields + b"".join(pack_bytes(stream.tobytes()) for stream in (plain[: ceil_div(at, 8)], coded, low))
 
 
-def quantise(matrix: np.ndarray, whole: bool) -> Quantised | None:
-    """Quantise float64 rows × channels, unless they are too few or range too widely. See `temporal.quantise`."""
+def quantise(matrix: np.ndarray, whole: bool, units: np.ndarray | float = 1.0) -> Quantised | None:
+    """Quantise rows × channels of any real type in `units`, unless they are too few or range too widely.
+
+    With `whole`, integers come back exactly. What is not finite comes back as `finite_reals` fills it.
+    """
     from eidformat.wfl.kernels import fitting  # decoding does not need it
 
     rows, channels = matrix.shape
-    if rows < _FEWEST_ROWS:
+    if rows < FEWEST_ROWS:
         return None
-    by_channel = np.ascontiguousarray(matrix.T)
-    centres = np.rint(by_channel[:, :: rows // _CENTRED_ROWS | 1].mean(axis=1))
-    reach = np.maximum(by_channel.max(axis=1) - centres, centres - by_channel.min(axis=1)).max()
-    spare_bits = _VALUE_BITS - int(reach + 1).bit_length()
+    by_channel = np.require(matrix.T, np.float64 if matrix.dtype == np.float16 else None, "CAW")
+    ends = np.array([by_channel.min(axis=1), by_channel.max(axis=1)], np.float64)
+    if not np.isfinite(ends).all():
+        return quantise(finite_reals(matrix), whole, units)
+    centres = np.rint((by_channel[:, :: rows // _CENTRED_ROWS | 1].T / units).mean(axis=0))
+    spare_bits = _VALUE_BITS - int(np.abs(ends / units - centres).max() + 1).bit_length()
     if spare_bits < 0:
         return None
     fraction = 0 if whole else min(spare_bits, stretches.MAX_FRACTION)
     values, residuals = _room(rows, channels), _room(rows, channels)
     work, fit = stretches.work_for(values.shape[1]), fitting.fit_for(channels, 0 if whole else 1 << fraction)
-    stretches.interleave(by_channel, centres, fraction, work.line, values)
+    maps = np.empty((2, channels))
+    # With no bit for the half step, values must be rounded to the nearest.
+    maps[0], maps[1] = (1 << fraction) / units, centres * (1 << fraction) if fraction else centres - 0.5
+    stretches.interleave(by_channel, maps, work.line, values)
     settings, usuals = np.zeros((channels, stretches.SETTINGS), np.int64), np.empty(channels, np.int64)
     fitting.quantise(values, residuals, settings, usuals, rows, fraction, work, fit)
     return Quantised(rows, fraction, centres.astype(np.int64), values, settings, usuals, residuals)

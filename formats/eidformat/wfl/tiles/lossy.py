@@ -2,25 +2,27 @@
 
 import numpy as np
 
+from eidformat.varint import pack_varint
 from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.fields import Cursor, pack_blob, pack_real, pack_runs, shorten
 from eidformat.wfl.tiles import corrections, laned, search, spectral, temporal
 from eidformat.wfl.tiles.exact import find_lattices
-from eidformat.wfl.tiles.samples import Coded, apply_patches, columns, finite_reals, patched, to_type
+from eidformat.wfl.tiles.samples import NO_PATCHES, Coded, apply_patches, columns, finite_reals, patched, to_type
 
 # Frozen
 _UNIT_BYTES = 16  # at most, for each channel
 _NO_OFFSET = -0.0  # adding it changes no number, not even a zero's sign
 
 # Tunable
-_GLANCE = 256  # rows that decide whether to look for a lattice
+_GLANCE = {"fast": 64, "default": 256, "best": 256}  # rows that decide whether to look for a lattice
 _LEAST_RMS = 0.35  # in levels; below it, coding them exactly is no larger
 _MAX_UNITS = 2.0**30  # in a channel's peak, so that spectra at fine steps stay within the predictor's range
 _LEAST_UNIT = 2.0**-900  # far enough from float64's subnormals that scaling loses no bits
 _TIE_MARGIN = 2**-9  # keeps an error of half a unit from rounding up to the next whole number
 _RMS_MARGIN = 2**-20  # lets the bound hold in whatever order its squares are summed
+_SINGLE_ROUNDING = 2**-22  # more than a difference of two float32s can be off by
 _ALIKE = 0.99  # of the largest unit; units above this become one, which is stored once
-_FINEST_LATTICE = 1 / 8  # of a unit; whole levels any finer gain little
+_FINEST_LATTICE = {"fast": 1.5, "default": 1 / 8, "best": 1 / 8}  # units; finer levels gain too little for their time
 _LATTICE_GAIN = 1.05  # how much wider than a unit a bin of whole levels must be, to pay for its mapping
 
 
@@ -48,19 +50,19 @@ def _rounding(peaks: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return relative * peaks + float(info.smallest_subnormal)
 
 
-def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, mode: str) -> np.ndarray:
+def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, fidelity: Fidelity) -> np.ndarray:
     """Step, offset and bound in levels of the channels that do better as whole levels than in `units`; else zeros.
 
     An error of one level either way is a step of three levels, where the same bound gives a unit of only two.
     """
-    found = np.zeros((3, len(units)))
-    gaps = np.abs(np.diff(values[:_GLANCE], axis=0))
-    likely = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf) > _FINEST_LATTICE * units
+    found, mode = np.zeros((3, len(units))), fidelity.mode
+    gaps = np.abs(np.diff(values[: _GLANCE[fidelity.effort]], axis=0))
+    likely = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf) > _FINEST_LATTICE[fidelity.effort] * units
     enough = np.count_nonzero(units < np.inf) // 2 + 1  # channels in different groups cannot predict each other
     if np.count_nonzero(likely) < enough:
         return found
     reals, bounds = finite_reals(columns(values, likely)), bounds[likely]
-    steps, offsets = find_lattices(reals, values.dtype)
+    steps, offsets = find_lattices(reals, values.dtype, fidelity.effort)
     levels = np.rint((reals - offsets) / steps)
     misfits = np.abs(levels * steps + offsets - reals).max(axis=0)
     peaks = np.abs(reals).max(axis=0) + 4 * bounds
@@ -76,30 +78,44 @@ def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, m
 
 def encode(values: np.ndarray, trials: int, bounds: np.ndarray, units: np.ndarray, fidelity: Fidelity) -> Coded:
     """Code channels whose `units` are not 0, each within its own bound."""
-    reals = finite_reals(values)
-    if fidelity.mode == "max-error":
-        best = search.within_half(np.divide(reals, units, out=reals), trials, fidelity.effort)
-        restored = to_type(np.multiply(best.restored, units, out=best.restored), values.dtype)
-        # The margin makes the bound hold in whatever precision it is checked.
-        margin = 1 - float(np.finfo(values.dtype).eps) if values.dtype.kind == "f" else 1
-        errors = np.subtract(restored, values, out=reals, dtype=np.float64)
-        wrong = ~(np.abs(errors, out=errors) <= bounds * margin)
+    code = _within_maximum if fidelity.mode == "max-error" else _within_mean_square
+    return code(values, trials, bounds, units, fidelity.effort)
+
+
+def _within_maximum(values: np.ndarray, trials: int, bounds: np.ndarray, units: np.ndarray, effort: str) -> Coded:
+    dtype = values.dtype
+    if effort == "fast" and (quick := laned.quantise(values, False, units)):
+        packed, restored = pack_varint(search.TEMPORAL) + quick.pack(), quick.samples(units, _NO_OFFSET, dtype)
     else:
-        wrong = ~np.isfinite(values)
-        allowed = (len(values) - np.count_nonzero(wrong, axis=0)) * (1 - _RMS_MARGIN)
+        reals = finite_reals(values)
+        best = search.within_half(np.divide(reals, units, out=reals), trials, effort)
+        packed, restored = best.packed, to_type(np.multiply(best.restored, units, out=best.restored), dtype)
+    packed = pack_blob(pack_runs(units, pack_real)) + packed
+    # The margin makes the bound hold in whatever precision it is checked.
+    allowed = bounds * (1 - float(np.finfo(dtype).eps) if dtype.kind == "f" else 1)
+    errors = np.subtract(restored, values, dtype=np.result_type(dtype, np.float32))
+    if (np.abs(errors, out=errors).max(axis=0) * (1 + _SINGLE_ROUNDING * (dtype.kind == "f")) <= allowed).all():
+        return packed + NO_PATCHES, restored
+    return patched(packed, restored, values, ~(np.abs(np.subtract(restored, values, dtype=np.float64)) <= allowed))
 
-        def errors_of(restored: np.ndarray) -> np.ndarray:
-            errors = (restored - reals) / bounds
-            errors[wrong] = 0
-            return np.asarray(errors)
 
-        def excess(restored: np.ndarray, scale: search.Scale) -> np.ndarray:
-            errors = errors_of(to_type(restored * (units * scale), values.dtype))
-            return np.asarray(np.sqrt(np.einsum("ij,ij->j", errors, errors) / allowed))
+def _within_mean_square(values: np.ndarray, trials: int, bounds: np.ndarray, units: np.ndarray, effort: str) -> Coded:
+    reals, wrong = finite_reals(values), ~np.isfinite(values)
+    allowed = (len(values) - np.count_nonzero(wrong, axis=0)) * (1 - _RMS_MARGIN)
 
-        best = search.at_mean_square(reals / units, trials, fidelity.effort, excess)
-        restored = to_type(best.restored * (units * best.scale), values.dtype)
-        _mark_worst(wrong, errors_of(restored), allowed)
+    def errors_of(restored: np.ndarray) -> np.ndarray:
+        errors = restored - reals
+        errors /= bounds
+        errors[wrong] = 0
+        return np.asarray(errors)
+
+    def excess(restored: np.ndarray, scale: search.Scale) -> np.ndarray:
+        errors = errors_of(to_type(restored * (units * scale), values.dtype))
+        return np.asarray(np.sqrt(np.einsum("ij,ij->j", errors, errors) / allowed))
+
+    best = search.at_mean_square(reals / units, trials, effort, excess)
+    restored = to_type(best.restored * (units * best.scale), values.dtype)
+    _mark_worst(wrong, errors_of(restored), allowed)
     return patched(pack_blob(pack_runs(units * best.scale, pack_real)) + best.packed, restored, values, wrong)
 
 

@@ -75,14 +75,14 @@ def encode_groups(tile: Tile) -> Coded:
     values, dtype = tile.values, tile.values.dtype
     if dtype.itemsize > 8:
         return store_groups(values)
-    roles, peaks = _first_roles(values)
+    roles, peaks, blank = _first_roles(values)
     units = steps = offsets = allowed = np.zeros(len(roles))
     if tile.bounds.any():
-        units = lossy.units_for(tile.bounds, peaks, dtype, tile.fidelity.mode) * np.isfinite(values).any(axis=0)
+        units = lossy.units_for(tile.bounds, peaks, dtype, tile.fidelity.mode) * ~blank
         roles[(roles == Role.EXACT) & (units > 0)] = Role.LOSSY
         if dtype.kind == "f":
             open_units = np.where(roles == Role.LOSSY, units, np.inf)
-            steps, offsets, allowed = lossy.coarse_lattices(values, tile.bounds, open_units, tile.fidelity.mode)
+            steps, offsets, allowed = lossy.coarse_lattices(values, tile.bounds, open_units, tile.fidelity)
             roles[steps > 0] = Role.LEVELLED
     roles[_rarely_changing(values, roles == Role.EXACT)] = Role.STORED
     gains = _widening_gains(tile, roles == Role.EXACT)
@@ -111,26 +111,29 @@ def encode_groups(tile: Tile) -> Coded:
     return b"".join(parts), restored
 
 
-def _first_roles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The roles that the range of each channel settles, and each one's largest finite magnitude."""
+def _first_roles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The roles that the range of each channel settles, its largest finite magnitude, and whether it has none."""
     low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
-    peaks = np.maximum(-low, high)
+    peaks, blank = np.maximum(-low, high), np.zeros(len(low), bool)
     if not np.isfinite(peaks).all():
-        peaks = np.abs(finite_reals(values)).max(axis=0)
+        peaks, blank = np.abs(finite_reals(values)).max(axis=0), ~np.isfinite(values).any(axis=0)
     roles = np.full(values.shape[1], Role.EXACT)
     if values.dtype.kind != "f":
         roles[peaks > MAX_VALUE / 2] = Role.STORED
     if (flat := ~(low < high)).any():
-        same_bits = (bits(values)[:, flat] == bits(values)[0, flat]).all(axis=0)
+        same_bits = (columns(bits(values), flat) == bits(values)[0, flat]).all(axis=0)
         roles[np.flatnonzero(flat)[same_bits]] = Role.CONSTANT
-    return roles, peaks
+    return roles, peaks, blank
 
 
 def _rarely_changing(values: np.ndarray, eligible: np.ndarray) -> np.ndarray:
-    """The indices of triggers and their like, whose every step would ring through the predictor."""
-    patterns = bits(columns(values, eligible))
-    changes = np.count_nonzero(patterns[1:] != patterns[:-1], axis=0)
-    return np.flatnonzero(eligible)[changes < len(values) // _ROWS_PER_CHANGE]
+    """Narrow `eligible` to triggers and their like, whose every step would ring through the predictor."""
+    fewest = len(values) // _ROWS_PER_CHANGE
+    for rows in (values[: 4 * fewest], values):  # the first few clear most channels
+        if eligible.any():
+            patterns = bits(columns(rows, eligible))
+            eligible[eligible] = np.count_nonzero(patterns[1:] != patterns[:-1], axis=0) < fewest
+    return eligible
 
 
 def _read_group(cursor: Cursor, role: Role, shape: tuple[int, int], trials: int, dtype: np.dtype) -> np.ndarray:

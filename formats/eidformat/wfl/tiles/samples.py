@@ -10,6 +10,7 @@ from eidformat.wfl.fields import Cursor, ceil_div, malformed, pack_array
 Coded = tuple[bytes, np.ndarray]  # some bytes, and the values that they decode to
 
 # Frozen
+NO_PATCHES = pack_varint(0)
 _MAX_WHOLE = 2**53  # float64 holds every integer up to this
 
 
@@ -57,7 +58,7 @@ def to_type(reals: np.ndarray, dtype: np.dtype) -> np.ndarray:
 def pack_patches(values: np.ndarray, wrong: np.ndarray) -> bytes:
     """The samples that a coder did not bring back well enough, as they are."""
     if not wrong.any():
-        return pack_varint(0)
+        return NO_PATCHES
     places = np.flatnonzero(wrong.T)
     gaps = np.diff(places, prepend=-1) - 1
     return pack_varint(len(places)) + pack_array(gaps.astype(np.uint32)) + pack_array(values.T[wrong.T])

@@ -71,7 +71,7 @@ def within_half(values: np.ndarray, trials: int, effort: str) -> Candidate:
     """The shortest coding found that leaves no value more than ½ away."""
 
     def in_time(values: np.ndarray) -> Candidate:
-        tried = (quantise_in_time(values, trials, False, effort, lags) for lags in _LAGS[effort])
+        tried = (temporal.quantise(values, trials, False, lags) for lags in _LAGS[effort])
         return _shortest([Candidate(pack_varint(TEMPORAL) + coded.pack(), coded.restored) for coded in tried])
 
     def as_spectra(values: np.ndarray, spectra: Spectra) -> Candidate:

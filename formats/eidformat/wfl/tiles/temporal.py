@@ -45,12 +45,12 @@ class Temporal:
 
 
 def quantise(values: np.ndarray, trials: int, whole: bool, lags: tuple[int, int]) -> Temporal:
-    """Quantise float64 rows × channels. With `whole`, integers come back exactly."""
-    sample = values[:: max(1, len(values) // _CENTRED_ROWS) | 1]
+    """Quantise real rows × channels. With `whole`, integers come back exactly."""
+    sample = values[:: max(1, len(values) // _CENTRED_ROWS) | 1].astype(np.float64)
     means = sample.mean(axis=0)
     spreads = np.abs(sample - means).mean(axis=0)
     centres = np.where(np.abs(means) / _WORTH_CENTRING > spreads, np.rint(means), 0).astype(np.int64)
-    restored = np.subtract(values, centres, order="C")
+    restored = np.subtract(values, centres, dtype=np.float64, order="C")
     reflections = _fit(restored, _period(len(values), trials), whole)
     residuals = np.empty(values.shape, np.int64)
     predict(_predictor(reflections, len(values), trials, whole, lags), False, restored, residuals)
