@@ -215,19 +215,6 @@ def to_bits(_: Context, vector: Vector) -> _Intrinsic:
 
 
 @intrinsic
-def any_positive(_: Context, vector: Vector) -> _Intrinsic:
-    """Whether any of some integers is above 0."""
-
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
-        mask = builder.bitcast(
-            builder.icmp_signed(">", arguments[0], arguments[0].type(None)), ir.IntType(vector.count)
-        )
-        return builder.icmp_unsigned("!=", mask, mask.type(0))
-
-    return types.boolean(vector), emit
-
-
-@intrinsic
 def to_whole(_: Context, vector: Vector) -> _Intrinsic:
     """The nearest int32s, with ties to even, of float32s that are within their range."""
 
@@ -286,6 +273,64 @@ def transpose(_: Context, source: types.Array, rows: types.Type, target: types.A
 
 
 @intrinsic
+def gather(_: Context, array: types.Array, places: Vector) -> _Intrinsic:
+    """The int32s of a contiguous array at a vector of flat indices."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+        found = arguments[1].type(None)
+        for lane in map(_INT32, range(places.count)):
+            at = builder.zext(builder.extract_element(arguments[1], lane), ir.IntType(64))
+            address = _address(context, builder, signature, (arguments[0], at), _INT32)
+            found = builder.insert_element(found, builder.load(address), lane)
+        return found
+
+    return places(array, places), emit
+
+
+@intrinsic
+def count_lanes(_: Context, marks: Vector) -> _Intrinsic:
+    """How many lanes are marked, by being negative."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+        return builder.zext(builder.ctpop(_marked(builder, arguments[0])), ir.IntType(64))
+
+    return types.int64(marks), emit
+
+
+@intrinsic
+def deal(_: Context, values: Vector, marks: Vector) -> _Intrinsic:
+    """The first values, one to each marked lane in turn. The other lanes get any of them."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+        vector = arguments[0].type
+        marked = _broadcast(builder, vector, builder.zext(_marked(builder, arguments[1]), _INT32))
+        before = builder.and_(marked, vector([(1 << lane) - 1 for lane in range(vector.count)]))
+        ranks, dealt = _call(builder, f"llvm.ctpop.v{vector.count}i32", before), vector(None)
+        for lane in map(_INT32, range(vector.count)):
+            value = builder.extract_element(arguments[0], builder.extract_element(ranks, lane))
+            dealt = builder.insert_element(dealt, value, lane)
+        return dealt
+
+    return values(values, marks), emit
+
+
+@intrinsic
+def collect(_: Context, values: Vector, marks: Vector) -> _Intrinsic:
+    """The values of the marked lanes, from the last to the first, and then zeros."""
+
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+        backwards, signs = (_shuffle(builder, each, each, range(marks.count)[::-1]) for each in arguments)
+        marked, name = builder.icmp_signed("<", signs, signs.type(None)), f"v{marks.count}i32"
+        return _call(builder, f"llvm.experimental.vector.compress.{name}", backwards, marked, signs.type(None))
+
+    return values(values, marks), emit
+
+
+def _marked(builder: ir.IRBuilder, marks: ir.Value) -> ir.Value:
+    return builder.bitcast(builder.icmp_signed("<", marks, marks.type(None)), ir.IntType(marks.type.count))
+
+
+@intrinsic
 def bit_length(_: Context, value: types.Integer) -> _Intrinsic:
     """As `int.bit_length`, of a number that is not negative."""
 
@@ -299,9 +344,9 @@ def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, picks: Sequence[in
     return builder.shuffle_vector(a, b, ir.VectorType(_INT32, len(picks))(list(picks)))
 
 
-def _call(builder: ir.IRBuilder, name: str, value: ir.Value) -> ir.Value:
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(value.type, [value.type]), name)
-    return builder.call(function, [value])
+def _call(builder: ir.IRBuilder, name: str, *arguments: ir.Value) -> ir.Value:
+    kind = ir.FunctionType(arguments[0].type, [each.type for each in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 def _define(function: Callable[..., object], on_floats: str | None, on_integers: str | None) -> None:

@@ -42,7 +42,7 @@ FIRST_LAG = 3  # of the taps: those before are for the distance itself, and the 
 DISTANCE_BITS = 4  # more for the first tap, whose input is the largest
 _MAX_CHANGE = 2.0**29
 
-# A channel's row in a table of int64 settings. Its sources are given by how many channels lie between one and the next.
+# A channel's row in a flat table of int64 settings. Its sources are given by how many channels lie between one and the next.
 SOURCES, LAGS, WEIGHT_EXPONENT, TAP_EXPONENT, GAPS = range(5)
 WEIGHTS = GAPS + MAX_SOURCES
 TAPS = WEIGHTS + MAX_SOURCES
@@ -66,55 +66,66 @@ def work_for(steps: int) -> Work:
 
 
 @inlined
-def _lists(settings: np.ndarray, row: int, which: int) -> tuple[int, int]:
-    """The flat index and length of each list in a row, given the ones before it."""
+def _list_of(settings: np.ndarray, row: int, which: int) -> tuple[int, int]:
+    """The flat index and length of one of a row's five lists, given the ones before it."""
     sources, taps = get(settings, row + SOURCES), FIRST_LAG + get(settings, row + LAGS)
     first, count = ((SOURCES, GAPS), (GAPS, sources), (WEIGHTS, sources), (TAPS, taps), (STARTS, WIDE))[which]
     return row + first, count
 
 
 @kernel
-def write_settings(stream: np.ndarray, at: int, settings: np.ndarray) -> int:
+def write_settings(stream: np.ndarray, numbers: np.ndarray, settings: np.ndarray) -> int:
+    """Write `numbers` as two lists of one a channel and a list of the rest, then the settings. Return the bits used."""
+    channels, at = len(settings) // SETTINGS, np.int64(0)
+    for which in range(3):
+        at = write_list(stream, at, numbers, which * channels, channels if which < 2 else len(numbers) - 2 * channels)
     for row in range(0, settings.size, SETTINGS):
         for which in range(5):
-            first, count = _lists(settings, row, which)
+            first, count = _list_of(settings, row, which)
             at = write_list(stream, at, settings, first, count)
     return at
 
 
 @kernel
-def read_settings(stream: np.ndarray, at: int, settings: np.ndarray) -> int:
-    """Return the next place, or −1 if a setting is out of its range."""
-    for channel in range(len(settings)):
+def read_settings(stream: np.ndarray, numbers: np.ndarray, settings: np.ndarray) -> bool:
+    """Return whether every setting is within its range."""
+    channels, at = len(settings) // SETTINGS, np.int64(0)
+    for which in range(3):
+        at = read_list(stream, at, numbers, which * channels, channels if which < 2 else len(numbers) - 2 * channels)
+    for channel in range(channels):
         row, source = channel * SETTINGS, channel
         for which in range(5):
-            first, count = _lists(settings, row, which)
+            first, count = _list_of(settings, row, which)
             at = read_list(stream, at, settings, first, count)
-            for index in range(first, first + count):
+            for index in range(first, min(first + count, row + STARTS)):
                 value, least, most = get(settings, index), -MAX_COEFFICIENT, MAX_COEFFICIENT
                 if index - row < GAPS:
                     least, most = 0, (MAX_SOURCES, MAX_LAGS, MAX_EXPONENT, MAX_EXPONENT)[index - row]
                 elif index - row < WEIGHTS:
                     least, most, source = 0, source - 1, source - 1 - value
-                if index - row < STARTS and not least <= value <= most:
-                    return -1
-    return at
+                if not least <= value <= most:
+                    return False
+    return True
 
 
 @kernel
 def fill_guide(values: np.ndarray, settings: np.ndarray, channel: int, guide: np.ndarray) -> None:
-    row, size, source = channel * SETTINGS, values.shape[1] * WIDE, channel
+    row, size = channel * SETTINGS, values.shape[1] * WIDE
     scale = f32(1 / (1 << get(settings, row + WEIGHT_EXPONENT)))
-    for at in range(0, size, WIDE):
-        store(guide, at, floats(0))
-    for index in range(get(settings, row + SOURCES)):
-        source -= 1 + get(settings, row + GAPS + index)
-        weight = floats(f32(get(settings, row + WEIGHTS + index)) * scale)
-        for at in range(0, size, 2 * WIDE):
-            for place in (at, at + WIDE):
-                store(
-                    guide, place, load_wide(guide, place) + weight * to_float(load_wide(values, source * size + place))
-                )
+    for at in range(0, size, 4 * WIDE):  # four sums at once, so that none waits for its last addition
+        a = b = c = d = floats(0)
+        place = channel * size + at
+        for index in range(get(settings, row + SOURCES)):
+            place -= (1 + get(settings, row + GAPS + index)) * size
+            weight = floats(f32(get(settings, row + WEIGHTS + index)) * scale)
+            a = a + weight * to_float(load_wide(values, place))
+            b = b + weight * to_float(load_wide(values, place + WIDE))
+            c = c + weight * to_float(load_wide(values, place + 2 * WIDE))
+            d = d + weight * to_float(load_wide(values, place + 3 * WIDE))
+        store(guide, at, a)
+        store(guide, at + WIDE, b)
+        store(guide, at + 2 * WIDE, c)
+        store(guide, at + 3 * WIDE, d)
 
 
 @kernel

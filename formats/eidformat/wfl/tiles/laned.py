@@ -11,7 +11,7 @@ import numpy as np
 
 from eidformat.varint import pack_varint
 from eidformat.wfl.fields import Cursor, ceil_div, malformed, pack_bytes
-from eidformat.wfl.kernels import bitstream, stretches, tans
+from eidformat.wfl.kernels import bitstream, rans, stretches
 from eidformat.wfl.kernels.simd import WIDE, aligned
 from eidformat.wfl.tiles.samples import finite_reals, limits_of
 
@@ -19,13 +19,12 @@ from eidformat.wfl.tiles.samples import finite_reals, limits_of
 _MARK = 33  # where a matrix coded in time has its filter's order
 
 # Tunable
-ROWS_AT_ONCE = tans.RUN * WIDE  # a matrix is padded to a multiple of these
+ROWS_AT_ONCE = rans.RUN * WIDE  # a matrix is padded to a multiple of these
 FEWEST_ROWS = 1024  # shorter stretches are all warm-up
 _VALUE_BITS = 28  # at most, with the fraction, so that no sum of a value, a prediction and a residual overflows
 _CENTRED_ROWS = 64  # about, that give each channel's mean
 
-_MOST_PLAIN_BYTES = 8  # for a residual: an escape of 31 bits
-_MOST_NUMBER_BYTES = 32  # for a setting, and its share of its list's shift
+_MOST_NUMBER_BYTES = 32  # for a number, and its share of its list's shift
 
 
 @dataclass(frozen=True)
@@ -59,14 +58,13 @@ class Quantised(Laned):
     residuals: np.ndarray
 
     def pack(self) -> bytes:
-        channels, size = len(self.centres), self.residuals.size
-        plain = np.empty(_MOST_PLAIN_BYTES * size + _MOST_NUMBER_BYTES * (self.settings.size + 2 * channels), np.uint8)
-        at = bitstream.write_list(plain, 0, self.centres[None], 0, channels)
-        at = bitstream.write_list(plain, at, np.diff(self.usuals, prepend=0)[None], 0, channels)
-        at = stretches.write_settings(plain, at, self.settings)
-        at, low, coded, skipped = tans.write(plain, at, self.usuals, self.rows, self.residuals)
-        fields = b"".join(map(pack_varint, (_MARK, self.fraction, skipped)))
-        return fields + b"".join(pack_bytes(stream.tobytes()) for stream in (plain[: ceil_div(at, 8)], coded, low))
+        coded, escapes = rans.write(self.usuals, self.rows, self.residuals)
+        lists = self.centres, np.diff(self.usuals, prepend=0), escapes
+        numbers = np.concatenate(lists)
+        plain = np.empty(_MOST_NUMBER_BYTES * (len(numbers) + self.settings.size), np.uint8)
+        size = ceil_div(stretches.write_settings(plain, numbers, self.settings), 8)
+        fields = b"".join(map(pack_varint, (_MARK, self.fraction, len(escapes))))
+        return fields + pack_bytes(plain[:size].tobytes()) + pack_bytes(coded)
 
 
 def quantise(matrix: np.ndarray, whole: bool, units: np.ndarray | float = 1.0) -> Quantised | None:
@@ -94,7 +92,7 @@ def quantise(matrix: np.ndarray, whole: bool, units: np.ndarray | float = 1.0) -
     # With no bit for the half step, values must be rounded to the nearest.
     maps[0], maps[1] = (1 << fraction) / units, centres * (1 << fraction) if fraction else centres - 0.5
     stretches.interleave(by_channel, maps, work.line, values)
-    settings, usuals = np.zeros((channels, stretches.SETTINGS), np.int64), np.empty(channels, np.int64)
+    settings, usuals = np.zeros(channels * stretches.SETTINGS, np.int64), np.empty(channels, np.int64)
     fitting.quantise(values, residuals, settings, usuals, rows, fraction, work, fit)
     return Quantised(rows, fraction, centres.astype(np.int64), values, settings, usuals, residuals)
 
@@ -104,23 +102,19 @@ def read(cursor: Cursor, shape: tuple[int, int]) -> Laned | None:
     if not cursor.skip(_MARK, version=2):
         return None
     rows, channels = shape
-    fraction, skipped = cursor.integer("a fraction", stretches.MAX_FRACTION), cursor.integer("a stream's start", 7)
-    plain, coded, low = (_padded(cursor.sized()) for _ in range(3))
-    firsts, settings = np.empty((2, channels), np.int64), np.zeros((channels, stretches.SETTINGS), np.int64)
-    at = bitstream.read_list(plain, bitstream.read_list(plain, 0, firsts, 0, channels), firsts, channels, channels)
-    at, usuals = stretches.read_settings(plain, at, settings), firsts[1].cumsum()
-    if at < 0 or usuals.view(np.uint64).max() > tans.MAX_USUAL:
+    fraction, values = cursor.integer("a fraction", stretches.MAX_FRACTION), _room(rows, channels)
+    numbers = np.empty(2 * channels + cursor.integer("the number of escapes", values.size), np.int64)
+    settings = np.zeros(channels * stretches.SETTINGS, np.int64)
+    plain = np.frombuffer(b"".join((cursor.sized(), bytes(bitstream.SLACK))), np.uint8)
+    usable = stretches.read_settings(plain, numbers, settings)
+    usuals = numbers[channels : 2 * channels].cumsum()
+    if not usable or usuals.view(np.uint64).max() > rans.MAX_USUAL:
         raise malformed("a channel's predictor has a setting outside its range")
-    values = _room(rows, channels)
-    tans.read(plain, at, low, coded, skipped, usuals, rows, values)
+    rans.read(cursor.sized(), numbers[2 * channels :], usuals, rows, values)
     stretches.restore(values, settings, fraction, stretches.work_for(values.shape[1]))
-    return Laned(rows, fraction, firsts[0], values)
+    return Laned(rows, fraction, numbers[:channels], values)
 
 
 def _room(rows: int, channels: int) -> np.ndarray:
-    steps = ceil_div(rows, ROWS_AT_ONCE) * tans.RUN
+    steps = ceil_div(rows, ROWS_AT_ONCE) * rans.RUN
     return aligned(channels * steps * WIDE, np.int32).reshape(channels, steps, WIDE)
-
-
-def _padded(stream: memoryview) -> np.ndarray:
-    return np.frombuffer(b"".join((stream, bytes(bitstream.SLACK))), np.uint8)
