@@ -33,6 +33,7 @@ from eidformat.wfl.packed import pack_tile
 # Columns and values of a tile. Time for a sample grows with the columns, and memory with the values.
 _TILES = {"fast": (128, 1 << 18), "default": (160, 1 << 20), "best": (MAX_TILE_COLUMNS, MAX_TILE_VALUES)}
 _FEWEST_ROWS = 4096  # in a long signal's tiles, since each tile's predictor must pay for itself
+_SHORT_SIGNAL = 3 << 18  # values; so few are soon decoded whole, and gain nothing from small tiles
 _LARGEST_BOUND = 2.0**900  # leaves the coder room to multiply it without overflow
 _SPARE_SHARE = 0.01  # the most of a file that a second copy of the descriptor may take
 _TIGHTENINGS = 3  # of the bound of a channel whose RMS error is too large, before it is kept exactly
@@ -124,6 +125,8 @@ def _tiled(track: Track, effort: str) -> Track:
         return max(math.ceil(length / max(math.ceil(length / most), 1)), 1)
 
     (trials, channels, samples), (columns, values) = track.cube, _TILES[effort]
+    if trials * channels * samples * track.parts <= _SHORT_SIGNAL:
+        values = max(values, _SHORT_SIGNAL)
     channels = evenly(channels, columns // track.parts)
     rows = min(max(values // (channels * track.parts), _FEWEST_ROWS), MAX_TILE_ROWS)
     length = evenly(samples, rows)

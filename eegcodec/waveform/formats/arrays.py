@@ -74,7 +74,11 @@ def read(stored: Stored, number: int, box: Box, shape: tuple[int, ...]) -> np.nd
     track = stored.descriptor.tracks[number]
     array = allocate(shape, track.dtype)
     for place, cube in stored.pieces(number, box):
-        as_cube(array, track.transposed)[place] = cube
+        whole = cube.size == array.size and cube.dtype == array.dtype and not track.transposed
+        if whole and cube.flags.carray:  # copying a fast tile would take a tenth as long as decoding it
+            array = cube.reshape(shape)
+        else:
+            as_cube(array, track.transposed)[place] = cube
     return array
 
 

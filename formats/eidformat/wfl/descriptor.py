@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -69,13 +70,13 @@ class Track:
     tile: tuple[int, ...] = field(default=(1, 1, 1), compare=False)
     packed: bool = False  # bytes on one axis, whose tiles are those of `eidformat.wfl.packed`
 
-    @property
+    @cached_property
     def cube(self) -> tuple[int, int, int]:
         """Trials, channels and samples."""
         *trials, rows, columns = (1, 1, *self.shape)
         return (math.prod(trials), columns, rows) if self.transposed else (math.prod(trials), rows, columns)
 
-    @property
+    @cached_property
     def whole(self) -> Box:
         trials, channels, samples = self.cube
         return range(trials), range(channels), range(samples)
@@ -85,7 +86,7 @@ class Track:
         """Real numbers in a value."""
         return 2 if self.dtype.kind == "c" else 1
 
-    @property
+    @cached_property
     def real_type(self) -> np.dtype:
         """The native type that tiles are coded in."""
         kind = {"c": "f", "b": "u"}.get(self.dtype.kind, self.dtype.kind)

@@ -4,6 +4,7 @@ import math
 import struct
 import zlib
 from collections.abc import Callable
+from itertools import groupby
 
 import numpy as np
 
@@ -52,9 +53,7 @@ def pack_blob(data: bytes) -> bytes:
 
 def pack_runs(values: np.ndarray, pack: Callable[[int], bytes] | Callable[[float], bytes]) -> bytes:
     """One value a channel, as runs of equal values."""
-    starts = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist()]
-    ends = [*starts[1:], len(values)]
-    return b"".join(pack_varint(end - at) + pack(values[at].item()) for at, end in zip(starts, ends, strict=True))
+    return b"".join(pack_varint(len(list(run))) + pack(value) for value, run in groupby(values.tolist()))
 
 
 def pack_array(values: np.ndarray) -> bytes:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eidformat.wfl.kernels import stretches
+from eidformat.wfl.kernels.rans import MAX_USUAL
 from eidformat.wfl.kernels.simd import (
     WIDE,
     aligned,
@@ -208,7 +209,7 @@ def _usual_size(residuals: np.ndarray, channel: int) -> int:
             total = total + minimum(to_float(load_wide(residuals, at + WIDE)), floats(cap))
         mean = 2 * lane_sum(total) / size
         cap = f32(4 * mean + 2)
-    return np.int64(2 * np.log2(max(128 * mean, 1.0)) + 0.4)
+    return min(np.int64(2 * np.log2(max(128 * mean, 1.0)) + 0.4), MAX_USUAL)
 
 
 @kernel

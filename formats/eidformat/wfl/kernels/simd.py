@@ -4,6 +4,7 @@ Numba vectorises short loops poorly without fastmath, which would make results d
 is the IEEE one in every lane, so it gives the same bits whichever instructions carry it out.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -51,7 +52,7 @@ def lanes(*shape: int, dtype: type = np.float32) -> np.ndarray:
 def aligned(count: int, dtype: type) -> np.ndarray:
     """Room for values of four bytes, in which no vector straddles two cache lines."""
     room = np.empty(count + WIDE, dtype)
-    first = -room.__array_interface__["data"][0] // 4 % WIDE
+    first = -ctypes.addressof(ctypes.c_char.from_buffer(room)) // 4 % WIDE
     return room[first : first + count]
 
 

@@ -42,7 +42,7 @@ FIRST_LAG = 3  # of the taps: those before are for the distance itself, and the 
 DISTANCE_BITS = 4  # more for the first tap, whose input is the largest
 _MAX_CHANGE = 2.0**29
 
-# A channel's row in a flat table of int64 settings. Its sources are given by how many channels lie between one and the next.
+# A channel's row in a flat table of int64 settings. A gap counts the channels between one source and the next.
 SOURCES, LAGS, WEIGHT_EXPONENT, TAP_EXPONENT, GAPS = range(5)
 WEIGHTS = GAPS + MAX_SOURCES
 TAPS = WEIGHTS + MAX_SOURCES

@@ -79,7 +79,7 @@ def _pack_rest(
     stream = adjustments = b""
     if ((kinds == CORRECTED) | (kinds == TAILED)).any():
         coder = entropy.encoder(values.size)
-        extras.code_corrections(coder, extra, restored, lambda: levels, kinds == CORRECTED)
+        extras.code_corrections(coder, extra, restored, levels, kinds == CORRECTED)
         extras.code_tails(coder, extra, restored, steps, kinds == TAILED)
         stream = entropy.finish(coder)
     if (kinds == ADJUSTED).any():
@@ -94,6 +94,7 @@ def read(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -
         raise malformed("a mapping gives integers a tail")
     steps, offsets = read_lattices(mapping, shape[1])
     if found := laned.read(cursor, shape):
+        levels = found.restored if CORRECTED in kinds else None
         restored = found.samples(steps, offsets, dtype)
     else:
         levels = temporal.read(cursor, shape, trials, True)
@@ -101,7 +102,7 @@ def read(cursor: Cursor, shape: tuple[int, int], trials: int, dtype: np.dtype) -
     stream = cursor.sized()
     if ((kinds == CORRECTED) | (kinds == TAILED)).any():
         coder = entropy.decoder(stream)
-        extras.code_corrections(coder, None, restored, lambda: found.restored if found else levels, kinds == CORRECTED)
+        extras.code_corrections(coder, None, restored, levels, kinds == CORRECTED)
         extras.code_tails(coder, None, restored, steps, kinds == TAILED)
     if (kinds == ADJUSTED).any():
         extras.apply_adjustments(cursor, restored, kinds == ADJUSTED)

@@ -4,8 +4,6 @@ Each function takes `restored`, the rows × channels that the levels give, and a
 channels. An encoder hands over `extra`, by how much those patterns miss; a decoder gives None.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from eidformat.wfl.fields import Cursor, malformed
@@ -22,13 +20,13 @@ def code_corrections(
     coder: entropy.Coder,
     extra: np.ndarray | None,
     restored: np.ndarray,
-    levels: Callable[[], np.ndarray],
+    levels: np.ndarray | None,
     chosen: np.ndarray,
 ) -> None:
     """One number for each distinct level."""
-    if not chosen.any():
+    if levels is None or not chosen.any():
         return
-    wholes = np.ascontiguousarray(columns(levels(), chosen).T, np.int64)
+    wholes = np.ascontiguousarray(columns(levels, chosen).T, np.int64)
     ranks, firsts = np.empty((2, wholes.size), np.int64)
     firsts = firsts[: lattice.find_repeats(wholes, ranks, firsts, np.full(lattice.MEMORY, -1))]
     coded = np.zeros(len(firsts), np.int64)

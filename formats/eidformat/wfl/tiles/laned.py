@@ -37,10 +37,17 @@ class Laned:
     values: np.ndarray  # channels × steps × lanes
 
     def samples(self, steps: np.ndarray | float, offsets: np.ndarray | float, dtype: np.dtype) -> np.ndarray:
-        """The values of a type that are nearest to the matrix times `steps` plus `offsets`."""
+        """The values of a type that are nearest to the matrix times `steps` plus `offsets`.
+
+        They may take the place of `values`, which keeps a tile within the processor's cache. So call this last.
+        """
         maps = np.empty((3, len(self.centres)))
         maps[0], maps[1], maps[2] = self.centres, steps, offsets
-        out = np.empty((len(self.centres), self.rows), np.float64 if dtype == np.float16 else dtype)  # Numba lacks it
+        shape, made = (
+            (len(self.centres), self.rows),
+            np.dtype(np.float64) if dtype == np.float16 else dtype,
+        )  # no Numba type
+        out = np.ndarray(shape, made, self.values if made.itemsize == self.values.itemsize else None)
         line = np.empty(self.values[0].size, np.int32)
         stretches.to_samples(self.values, maps, 1 / (1 << self.fraction), limits_of(dtype), line, out)
         return out.astype(dtype, copy=False).T
