@@ -66,6 +66,8 @@ def _spiking(signal):
     return signal
 
 
+FAST = {"effort": "fast"}
+
 # One input for each part of the format, with the names that the plain decoder gives those parts.
 EXAMPLES = {
     "integers": (eeg(11, 150, dtype=np.int16), {}, {"plain", "whole"}),
@@ -81,4 +83,9 @@ EXAMPLES = {
     "long blocks": (eeg(1, 4290, band=(0.1, 0.2)), {"rms_error": 0.3}, {"spectral"}),
     "lossy integers": (eeg(4, 286, dtype=np.int16), {"rms_error": 2}, {"spectral"}),
     "coarse levels": (np.rint(eeg(4, 200)).astype(np.float32) / 2, {"max_error": 0.55}, {"levelled"}),
+    "fast integers": (eeg(5, 1100, dtype=np.int16), FAST, {"plain", "laned"}),
+    "fast bound": (_spiking(eeg(3, 1024)), FAST | {"max_error": 1.5}, {"lossy", "laned", "escapes"}),
+    "fast RMS": (eeg(6, 2, 200, dtype=np.float32), FAST | {"rms_error": 4}, {"lossy", "laned"}),
+    "fast float32": (with_nan(eeg(2, 1030, dtype=np.float32)), FAST, {"tailed", "laned", "patches"}),
+    "fast z-scores": ((np.rint(eeg(2, 1200)) - 1 / 3) / 17.3, FAST, {"adjusted", "laned"}),
 }

@@ -69,16 +69,17 @@ def test_a_cut_file_gives_what_came_before_the_cut_and_a_failure_leaves_no_outpu
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_forged_tile_in_an_intact_chunk_gives_the_same_values_or_is_refused(name):
     signal, fidelity, _ = EXAMPLES[name]
-    [(count, payload)] = parts_of(signal_file(signal, Fidelity(**fidelity)))
-    start, rng, outcomes = len(Stored(file_of([(count, payload)])).descriptor.pack()), np.random.default_rng(0), set()
-    right = decode_signal(file_of([(count, payload)])).tobytes()
+    data = signal_file(signal, Fidelity(**fidelity))
+    [(count, payload)], file = parts_of(data), parse(data)
+    start, rng, outcomes = len(Stored(file).descriptor.pack()), np.random.default_rng(0), set()
+    right = decode_signal(file).tobytes()
     for attempt in range(150):
         forged = bytearray(payload)
         at = rng.integers(start, min(start + 50, len(forged)) if attempt % 2 else len(forged))
         run = slice(at, at + rng.choice([1, 1, 200]))
         forged[run] = [rng.bytes(len(forged[run])), b"\xff" * len(forged[run]), bytes(len(forged[run]))][attempt % 3]
         try:
-            outcomes.add(decode_signal(file_of([(count, bytes(forged))])).tobytes())
+            outcomes.add(decode_signal(file_of([(count, bytes(forged))], file.header.version)).tobytes())
         except FormatError:
             outcomes.add("refused")
     assert outcomes - {right} == {"refused"}

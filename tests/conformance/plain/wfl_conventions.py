@@ -53,9 +53,16 @@ UINT32, INT64, FLOAT32, FLOAT64 = Type(4, "I"), Type(8, "q"), Type(4, "f"), Type
 
 
 class Fields(Reader):
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, version: int = 1) -> None:
         super().__init__(data)
+        self.version = version
         self.features: set[str] = set()  # the roles, kinds and methods met, so that tests can tell what they cover
+
+    def mark(self, value: int) -> bool:
+        """From version 2, pass over the next byte if it has this value."""
+        found = self.version >= 2 and self.data[self.at : self.at + 1] == bytes([value])
+        self.at += found
+        return found
 
     def sized(self) -> bytes:
         return self.take(self.varint())

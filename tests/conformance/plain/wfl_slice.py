@@ -124,7 +124,7 @@ def decode_waveform(file: File, salvage: bool = False) -> Waveform:
         rows, width = len(trials) * len(samples), len(channels) * track.parts
         try:
             reject_if(k not in payloads, f"tile {k} is missing")
-            fields = Fields(payloads[k])
+            fields = Fields(payloads[k], file.version)
             columns = read_tile(fields, track.type, rows, width, len(samples))
             fields.finish()
             waveform.features.update(fields.features)

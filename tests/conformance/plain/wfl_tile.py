@@ -8,6 +8,7 @@ import zlib
 
 from .conventions import reject_if
 from .wfl_conventions import FLOAT32, FLOAT64, FLOATS, INT64, UINT32, Fields, Type, clip
+from .wfl_lanes import laned_matrix
 from .wfl_predictor import predict
 from .wfl_streams import Stream
 from .wfl_transform import inverse_transform, prime_factors
@@ -16,8 +17,10 @@ Columns = list[list[int]]
 
 
 def read_tile(fields: Fields, type_: Type, rows: int, width: int, samples: int) -> Columns:
+    by_column = fields.mark(0)
     columns = read_body(fields, type_, rows, width, samples)
-    values = b"".join(column[r].to_bytes(type_.size, "little") for r in range(rows) for column in columns)
+    lines = columns if by_column else zip(*columns, strict=True)
+    values = b"".join(bits.to_bytes(type_.size, "little") for line in lines for bits in line)
     reject_if(int.from_bytes(fields.take(4), "little") != zlib.crc32(values), "wrong checksum of the values")
     return columns
 
@@ -86,8 +89,11 @@ def patch(fields: Fields, type_: Type, columns: Columns) -> None:
 def exact(fields: Fields, type_: Type, rows: int, width: int, samples: int) -> Columns:
     mapping = Fields(fields.blob(32 * width))
     kinds = mapping.runs(width, mapping.varint)
-    reject_if(max(kinds) > (2 if type_.is_float else 1), "a kind that is not allowed")
-    fields.features.update(("plain", "corrected", "tailed")[kind] for kind in kinds)
+    reject_if(
+        max(kinds) > (2 if fields.version == 1 else 3) or (2 in kinds and not type_.is_float),
+        "a kind that is not allowed",
+    )
+    fields.features.update(("plain", "corrected", "tailed", "adjusted")[kind] for kind in kinds)
     steps, offsets = read_lattice(mapping, width)
     levels = temporal_matrix(fields, rows, width, samples, whole=True)
     columns = [[type_.narrow(k * steps[c] + offsets[c]) for k in levels[c]] for c in range(width)]
@@ -104,6 +110,11 @@ def exact(fields: Fields, type_: Type, rows: int, width: int, samples: int) -> C
             if kinds[c] == 2 and (v := type_.number(columns[c][r])) != 0:
                 m, e = FLOATS[type_.code]
                 columns[c][r] += extras.raw(clip(exponent(steps[c]) - max(exponent(v), e) + m, 0, m))
+    if adjusted := [c for c in range(width) if kinds[c] == 3]:
+        reject_if(not fields.mark(33), "adjustments that are not laned")
+        integers = Type(type_.size, {1: "b", 2: "h", 4: "i", 8: "q"}[type_.size])
+        for c, column in zip(adjusted, laned_matrix(fields, rows, len(adjusted)), strict=True):
+            columns[c] = [bits + integers.narrow(y) for bits, y in zip(columns[c], column, strict=True)]
     return [[bits % 256**type_.size for bits in column] for column in columns]
 
 
@@ -135,6 +146,8 @@ def correct(fields: Fields, matrix: list[list[float]]) -> None:
 
 def temporal_matrix(fields: Fields, rows: int, width: int, samples: int, whole: bool) -> list[list]:
     fields.features.add("whole" if whole else "temporal")
+    if fields.mark(33):
+        return laned_matrix(fields, rows, width)
     order, lags = fields.bounded(0, 32), (fields.bounded(0, 16), fields.bounded(0, 16))
     stream = Stream(fields.sized())
     reflections, centres = stream.series(order), stream.series(width)

@@ -72,9 +72,9 @@ def of_zeros(size):
     return checksum(np.zeros(size, "u1"))
 
 
-def sealed(payload):
+def sealed(payload, version=1):
     """Follow a descriptor and the groups of its one tile with the checksum of what they decode to."""
-    cursor = Cursor(payload)
+    cursor = Cursor(payload, version)
     (track,) = read_descriptor(cursor).tracks
     trials, channels, samples = track.cube
     with np.errstate(all="ignore"):

@@ -25,6 +25,11 @@ _NAMES = {
     "long blocks": "ordinary/wfl_rms_error_long_blocks",
     "lossy integers": "ordinary/wfl_rms_error_int16",
     "coarse levels": "uncommon/wfl_max_error_levelled",
+    "fast integers": "ordinary/wfl_fast_int16",
+    "fast bound": "ordinary/wfl_fast_max_error_with_spikes",
+    "fast RMS": "ordinary/wfl_fast_rms_error_trials",
+    "fast float32": "ordinary/wfl_fast_float32_tailed_with_nan",
+    "fast z-scores": "ordinary/wfl_fast_float64_adjusted",
 }
 
 
