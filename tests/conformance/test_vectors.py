@@ -47,6 +47,7 @@ def test_vectors_hold_every_type_origin_mode_role_and_method():
     assert {feature for each in waveforms for feature in each["features"]} == {
         *("stored", "constant", "exact", "lossy", "widened", "levelled", "patches"),
         *("plain", "corrected", "tailed", "whole", "temporal", "spectral", "corrections"),
+        *("laned", "escapes", "adjusted"),
     }
 
 

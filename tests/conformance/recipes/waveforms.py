@@ -90,7 +90,7 @@ def _shapes():
 
 def _widest():
     array = eeg(256, 8, dtype=np.int16)
-    with patch("eegcodec.waveform.formats.arrays._time_comes_first", return_value=False):
+    with patch("eegcodec.waveform.formats.arrays.time_comes_first", return_value=False):
         return Vector("uncommon/wfl_256_columns.eid", tiled(array, (1, 256, 8)), tracks=tracks_of(array))
 
 
