@@ -15,6 +15,7 @@ _FLAT_BELOW = 1e-6  # of the usual energy, or of the loudest probe's where that 
 _AT_RAIL = 1e-5  # of a channel's range
 _TINY = 1e-30
 _FIT_TRIALS = 2000
+_FEW_TRIALS = 15  # show so little of what is usual that the slack on spectrum and montage is doubled
 
 # For each statistic: the flag that it raises, and the least slack below and above its range in training.
 _STATISTICS = (
@@ -36,6 +37,8 @@ def screen_graph(trials: np.ndarray) -> bytes:
     correlation = _correlation(_steps(probes(sample), 1)).mean(axis=0)
     low, middle, high = np.quantile(_statistics(probes(sample), correlation), [0.002, 0.5, 0.998], axis=0)
     flags, below, above = np.array(_STATISTICS).T
+    doubt = np.where(np.isin(flags, (Flag.SPECTRUM, Flag.MONTAGE)), 1 + _FEW_TRIALS / len(sample), 1)
+    below, above = below * doubt, above * doubt
     low, high = low - np.maximum(below, (middle - low) / 2), high + np.maximum(above, (high - middle) / 4)
     raises = flags[:, None] == np.arange(1, len(Flag))
 

@@ -15,6 +15,7 @@ _TOLL = 0.4  # standard errors of the loss's slope that a view must pass to get 
 _LEAST_SHARE = 0.04  # of the weight, below which a view is not worth the encoder's time
 _NO_RESPONSE = 0.15  # the prior probability that a trial holds no response at all
 _TEMPER = 2.0  # nats for the square of the logarithm of a correction to the blend's sharpness
+_HONESTY = 20.0  # nats a trial for the square of the gap between mean confidence and accuracy
 _MOST_LAPSES = 0.95
 
 
@@ -124,11 +125,16 @@ def _calibrate(scores: np.ndarray, truth: Truth, units: int) -> Calibration:
     # Where scores are Gaussian log likelihoods, that of no response is half the usual one of the right group.
     plain = Calibration(truth.log_prior, float(truth.mean_of_own(scores)) / 2)
 
+    accuracy = truth.weights @ ((scores + truth.log_prior).argmax(axis=1) == truth.groups)
+
     def varied(values: np.ndarray) -> Calibration:
         return replace(plain, sharpness=float(np.exp(values[0])), lapses=float(values[1]))
 
     def loss(values: np.ndarray) -> float:
-        return float(_TEMPER * values[0] ** 2 / truth.count - truth.mean_of_own(np.log(varied(values)(scores))))
+        posterior = varied(values)(scores)
+        gap = truth.weights @ posterior.max(axis=1) - accuracy
+        penalty = _TEMPER * values[0] ** 2 / truth.count + _HONESTY * gap**2
+        return float(penalty - truth.mean_of_own(np.log(posterior)))
 
     least = 0.5 / (units + 1)  # that none has lapsed so far does not show that none will
     return varied(minimize(loss, [0, least], bounds=[(-3, 3), (least, _MOST_LAPSES)]).x)

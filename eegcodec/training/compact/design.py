@@ -46,6 +46,10 @@ class Design:
         """Templates scaled so that their estimation noise equals the noise of one trial."""
         return _apply(self.weights / np.sqrt(self.noise)[:, None], data)
 
+    def contrasts(self, features: np.ndarray) -> np.ndarray:
+        """The templates, in standard errors."""
+        return np.divide(self.standard_templates(features), self.residuals(features).std(axis=0) + 1e-6)
+
     def mean(self, data: np.ndarray) -> np.ndarray:
         return _apply(self.centre[None], data)[0]
 
@@ -64,6 +68,12 @@ class Linear:
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         return features.reshape(-1, self.filters.shape[1]) @ self.filters.T + self.offsets
+
+    def widened(self, columns: np.ndarray, count: int) -> Linear:
+        """The same scores from `count` features, of which these filters take `columns`."""
+        filters = np.zeros((len(self.filters), count), np.float32)
+        filters[:, columns] = self.filters
+        return Linear(filters, self.offsets)
 
     @classmethod
     def joined(cls, parts: list[Linear]) -> Linear:

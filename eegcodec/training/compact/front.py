@@ -81,14 +81,18 @@ class Front:
             for name, fit in front_ends(signals).items()
             if name in chosen
         ]
-        self._spatial = [(branch.front_end.spatial @ signals.mixing).astype(np.float32) for branch in self._branches]
+        spatial = [np.empty((0, len(signals.mixing))), *(branch.front_end.spatial for branch in self._branches)]
+        self._spatial = (np.vstack(spatial) @ signals.mixing).astype(np.float32)
 
     def __call__(self, trials: np.ndarray, earlier: np.ndarray | None = None) -> np.ndarray:
         """`earlier` is an earlier model's embedding of the trials, if the blend uses it."""
         by_group: Scores = {} if earlier is None else {_EARLIER_VIEW: earlier @ self._from_earlier}
         by_attribute: Scores = {}
-        for branch, spatial in zip(self._branches, self._spatial, strict=True):
-            branch.score(spatial @ trials, by_group, by_attribute)
+        sources, start = self._spatial @ trials, 0
+        for branch in self._branches:
+            stop = start + len(branch.front_end.spatial)
+            branch.score(sources[:, start:stop], by_group, by_attribute)
+            start = stop
         return self._validated.evidence.after(self._validated.blend(by_group), by_attribute)
 
 

@@ -55,7 +55,7 @@ def fit(signals: Signals, rows: np.ndarray, designs: list[Design], bins: slice) 
     design = designs[0]
     spatial, gains = _flattening(signals.spectra[evenly_spaced(rows, SAMPLE_TRIALS), :, :, bins])
     amplitudes = _Amplitudes(signals.fourier, bins, gains, np.arange(_FINENESS * (len(gains) - 1) + 1))
-    contrasts = _contrasts(signals.features(spatial, amplitudes)[rows, : len(amplitudes.lines)], design)
+    contrasts = design.contrasts(signals.features(spatial, amplitudes)[rows, : len(amplitudes.lines)])
     strengths = np.abs(contrasts).max(axis=0)
     count = np.clip((strengths > _STANDS_OUT).sum(), _LEAST_LINES, _MOST_LINES)
     amplitudes = replace(amplitudes, lines=np.sort(np.argsort(-strengths)[:count]))
@@ -87,17 +87,9 @@ def _flattening(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return principal_sources(flat, _SEARCHED_SOURCES), gains
 
 
-def _contrasts(amplitudes: np.ndarray, design: Design) -> np.ndarray:
-    """Groups × frequencies, in standard errors."""
-    return design.standard_templates(amplitudes) / (design.residuals(amplitudes).std(axis=0) + 1e-6)
-
-
 def _scores(features: np.ndarray, design: Design, columns: np.ndarray, trust: np.ndarray) -> Linear:
     """A discriminant on some columns, to which a line that barely stands out is mostly noise."""
     residuals = design.residuals(features[:, columns])
     noise = residuals.T @ residuals / len(residuals)
     noise = (1 - _SHRINKAGE) * noise + np.diag((np.diag(noise) + 1e-6) * (_SHRINKAGE + 1 / trust - 1))
-    own = discriminant(features[:, columns], design, noise)
-    filters = np.zeros((len(own.filters), features.shape[1]), np.float32)
-    filters[:, columns] = own.filters
-    return Linear(filters, own.offsets)
+    return discriminant(features[:, columns], design, noise).widened(columns, features.shape[1])

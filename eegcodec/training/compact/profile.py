@@ -11,12 +11,13 @@ from eegcodec.data.dataset import Dataset
 from eegcodec.data.folds import held_out_units
 from eegcodec.training.adapting import Earlier
 from eegcodec.training.compact.beliefs import draw_features
+from eegcodec.training.compact.captions import CaptionSpace
 from eegcodec.training.compact.front import Front, Validated, validate
 from eegcodec.training.compact.groups import candidate_tasks
 from eegcodec.training.compact.layers import Belief, LabelLayer, Stack, UpperLayer
 from eegcodec.training.compact.priors import fit_prior
 from eegcodec.training.compact.signals import Signals
-from eegcodec.training.compact.stimuli import CaptionSpace, Painter
+from eegcodec.training.compact.thumbnails import Painter, fit_painter
 from eegcodec.training.fitted import Fitted, Targets, prior_members
 from eegcodec.training.graphs import softmax, trace
 from eegcodec.training.options import Options
@@ -24,6 +25,7 @@ from eegcodec.training.targets import Members
 from eidformat.latents import MAX_CONTEXTS
 
 _LAYERS = ("ocl", "icl", "scl")
+_EXAMPLES = 6000
 _FINEST_STEPS = {"icl": 0.9, "scl": 0.3}  # of the evidence; a finer one would cost bits and change nothing
 _UNEVEN = 0.001  # the chance that equally likely labels would give counts so far apart
 
@@ -40,7 +42,7 @@ def fit(dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequenc
     receiver = _Receiver(
         anchors,
         CaptionSpace.of(validated, targets.captions, anchors) if targets.captions else None,
-        Painter(validated, targets.pictures, folds) if targets.pictures and drawn else None,
+        fit_painter(validated, targets.pictures) if targets.pictures and drawn else None,
     )
     views = [f"{kind} {name}".strip() for name, kind in validated.views]
 
@@ -100,7 +102,7 @@ def _fit_layers(
     validated: Validated, receiver: _Receiver, layers: list[str], options: Options
 ) -> tuple[Members, dict[str, Stack]]:
     """Returns the layers' members, and the stack that ends in each."""
-    features = draw_features(validated, np.random.default_rng(options.seed))
+    features, _ = draw_features(validated, np.random.default_rng(options.seed), _EXAMPLES)
     examples, budgets = Belief.of(features, validated.task.count), dict(zip(_LAYERS, options.budgets, strict=True))
     prior = np.exp(validated.blend.calibration.log_prior)
     stack = Stack(LabelLayer.fit(examples, validated.label_of, prior, budgets["ocl"]))

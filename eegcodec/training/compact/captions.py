@@ -1,24 +1,18 @@
-"""From a belief to the captions and thumbnail that it implies, by Bayes' rule over the training stimuli."""
+"""From a belief to the probability of each training caption, by Bayes' rule."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.linalg import svds
 
 from eegcodec.data.folds import numbered
 from eegcodec.semantic.captions import RULES, rank_captions
 from eegcodec.training.compact.front import Validated
 from eegcodec.training.compact.groups import group_means
 from eegcodec.training.compact.layers import Belief
-from eegcodec.training.graphs import softmax
-from eegcodec.training.targets import Pictures, Texts
-from eidformat.latents import THUMBNAIL_SIDE
+from eegcodec.training.targets import Texts
 
 _FAINT = 2.0**-10  # scales the anchors' scoring part, so that their meaning alone decides which captions are alike
-_COMPONENTS = 80
-_MAX_STIMULI = 4096
 _VALIDATION_TRIALS = 4000
-_TEMPERS = (1.0, 0.7, 0.5, 0.35, 0.25)
 
 
 @dataclass(frozen=True)
@@ -75,49 +69,3 @@ class CaptionSpace:
                 pairs = ((words[pick], words[truth]) for pick, truth in zip(picked, truths, strict=True))
                 overlap[rule] += sum(2 * len(pick & truth) / (len(pick) + len(truth)) for pick, truth in pairs)
         return max(RULES, key=lambda rule: overlap[rule])
-
-
-class Painter:
-    """The mean of the training thumbnails, each weighted by how well it explains a belief."""
-
-    def __init__(self, validated: Validated, pictures: Pictures, folds: np.ndarray) -> None:
-        task = validated.task
-        pixels = pictures.thumbnails.reshape(len(pictures.thumbnails), -1).astype(np.float32) / 255
-        self._mean = pixels.mean(axis=0)
-        self._components = _principal_components(pixels - self._mean)
-        values = ((pixels - self._mean) @ self._components.T)[pictures.rows]
-        share = validated.row_prior / np.bincount(task.groups, validated.row_prior)[task.groups]
-        self._temper = 1.0
-        if not validated.evidence.size:
-            self._values = group_means(values, task.groups).astype(np.float32)
-            return
-        rows = np.linspace(0, len(values) - 1, min(len(values), _MAX_STIMULI)).round().astype(int)
-        self._values, self._groups, self._log_share = values[rows], task.groups[rows], np.log(share[rows])
-        self._centres = task.attributes[rows] @ validated.evidence.tuning
-
-        # A new picture lies between the known ones, so evidence is trusted only as far as helps with held-out trials.
-        tried = np.flatnonzero(folds >= 0)[:_VALIDATION_TRIALS]
-        belief = Belief.of(validated.features[: len(tried)], task.count)
-        hidden = np.where(folds[tried, None] == folds[rows], -np.inf, 0)
-        errors = [
-            np.square(softmax(self._fits(belief, temper) + hidden) @ self._values - values[tried]).sum()
-            for temper in _TEMPERS
-        ]
-        self._temper = _TEMPERS[np.argmin(errors)]
-
-    def __call__(self, belief: Belief) -> np.ndarray:
-        """This can be traced."""
-        weights = belief.posterior if belief.evidence is None else softmax(self._fits(belief, self._temper))
-        pixels = weights @ self._values @ self._components + self._mean
-        return pixels.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE, 3)
-
-    def _fits(self, belief: Belief, temper: float) -> np.ndarray:
-        constant = self._log_share - 0.5 * temper * (self._centres**2).sum(axis=1)
-        by_evidence = belief.evidence @ (temper * self._centres.T) + constant
-        return np.add(np.take(np.log(belief.posterior), self._groups, axis=1), by_evidence)
-
-
-def _principal_components(centred: np.ndarray) -> np.ndarray:
-    if len(centred) <= 4 * _COMPONENTS:
-        return np.asarray(np.linalg.svd(centred, full_matrices=False)[2][:_COMPONENTS])
-    return np.asarray(svds(centred, _COMPONENTS, rng=0)[2])
