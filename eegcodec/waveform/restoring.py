@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from eegcodec.readers.formats.layouts import is_companion_name, is_plain_name
-from eegcodec.support.files import drop_pages, map_file, release
+from eegcodec.support.files import drop_pages, release
 from eegcodec.waveform.bytewise import ByteStream, checksum, stretches
 from eegcodec.waveform.feeds import file_bytes
 from eegcodec.waveform.stored import Stored
@@ -136,13 +136,7 @@ def _write_samples(stored: Stored, plan: Plan, paths: Sequence[Path], boxes: dic
 
 
 def _make_from_twin(member: Member, path: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        _filter(member, path.replace(Path(folder, "twin")), path)
-
-
-def _filter(member: Member, twin: Path, path: Path) -> None:
-    content = np.frombuffer(map_file(twin), np.uint8)
-    with path.open("xb") as file:
-        for piece in apply_filter(member, content):
-            file.write(piece)
-            release(content)
+    with tempfile.TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as folder:
+        twin = path.replace(Path(folder, "twin"))
+        with path.open("xb") as file:
+            apply_filter(member, file_bytes(twin), file, release)

@@ -15,9 +15,8 @@ from eegcodec.waveform.stored import Piece, Stored
 from eidformat.wfl.descriptor import MAX_AXES, MAX_VALUES, TYPES, Box, Descriptor, Origin, Track
 from eidformat.wfl.fields import malformed
 
-CALIBRATION = ("divisor", "scale", "offset", "gain")
-_NEUTRAL = (1.0, 1.0, 0.0, 1.0)
-_STEPS = (np.divide, np.multiply, np.add, np.multiply)
+CALIBRATION = ("divisor", "scale", "offset", "single", "gain")
+_NEUTRAL = (1.0, 1.0, 0.0, 0.0, 1.0)
 ELSEWHERE = -1  # as the track of a channel that a subclass of `Viewed` provides
 LOST = "BAD_lost"  # MNE's analyses leave out a span whose annotation begins with BAD
 _MOST_UNRECORDED = 1 << 32  # values; so that a few bytes cannot ask for terabytes of zeros
@@ -35,11 +34,12 @@ class Source:
     divisor: float = 1.0
     scale: float = 1.0
     offset: float = 0.0
+    single: float = 0.0  # if not 0, the value is rounded to float32 before the gain
     gain: float = 1.0
 
     @property
     def calibration(self) -> tuple[float, ...]:
-        return self.divisor, self.scale, self.offset, self.gain
+        return self.divisor, self.scale, self.offset, self.single, self.gain
 
 
 class Span(NamedTuple):
@@ -84,7 +84,7 @@ class View:
 
     @cached_property
     def calibration(self) -> np.ndarray:
-        """Channels × 4."""
+        """A row for each channel."""
         return np.array([source.calibration for source in self.sources])
 
     def to_json(self) -> dict[str, Any]:
@@ -131,6 +131,7 @@ def _checked_view(stated: dict[str, Any], tracks: Sequence[Track]) -> View:
         require(not complex_values or track.dtype.kind == "c")
     columns = [stated.get(name, [neutral] * channels) for name, neutral in zip(CALIBRATION, _NEUTRAL, strict=True)]
     require(all(is_number(value) for column in columns for value in column))
+    require(track.dtype == np.float64 or not stated.keys() & CALIBRATION)
     places = ((number, row + at) for number, row, size in bands for at in range(size))
     sources = [Source(*place, *map(float, values)) for place, *values in zip(places, *columns, strict=True)]
     return View(origin, track, sources, spans, copies)
@@ -139,10 +140,15 @@ def _checked_view(stated: dict[str, Any], tracks: Sequence[Track]) -> View:
 def calibrate(stored: np.ndarray, calibration: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Of values whose last two axes are channels × samples. Steps that change nothing are left out, being slow."""
     out[...] = stored
-    for step, column, needed in zip(_STEPS, calibration.T, (calibration != _NEUTRAL).any(axis=0), strict=True):
+    steps = (np.divide, np.multiply, np.add, _round_to_single, np.multiply)
+    for step, column, needed in zip(steps, calibration.T, (calibration != _NEUTRAL).any(axis=0), strict=True):
         if needed:
-            step(out, column[:, None], out=out, casting="unsafe")
+            step(out, column[:, None], out=out)
     return out
+
+
+def _round_to_single(values: np.ndarray, chosen: np.ndarray, out: np.ndarray) -> None:
+    np.copyto(out, values.astype(np.float32), where=chosen != 0)
 
 
 def spans_within(spans: Sequence[Span], samples: range) -> Iterator[tuple[slice, range]]:

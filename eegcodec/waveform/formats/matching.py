@@ -19,6 +19,7 @@ from eidformat.wfl.descriptor import Box, Origin, Track
 from eidformat.wfl.regions import Region
 
 _SKIP = "BAD_ACQ_SKIP"  # MNE's mark for the zeros that it puts where nothing was recorded
+_EARLY = 1 / 4  # samples; such a mark starts on its first sample, or half a sample before
 _PROBES, _PROBE_SAMPLES = 8, 64
 _TRIED_ROWS = 3  # for each channel, of the most similar
 _VALUES_AT_ONCE = 1 << 20
@@ -77,7 +78,7 @@ def _spans(length: int, metadata: dict[str, Any]) -> list[Span]:
     """The stretches of a recording that were recorded."""
     spans, start, held = [], 0, 0
     for onset, duration, text, *_ in metadata.get("annotations", []):
-        if text == _SKIP and start <= (stop := round(onset * metadata["sfreq"])) < length:
+        if text == _SKIP and start <= (stop := math.ceil(onset * metadata["sfreq"] - _EARLY)) < length:
             spans.append(Span(start, held, stop - start))
             start, held = stop + round(duration * metadata["sfreq"]), held + stop - start
     return [span for span in (*spans, Span(start, held, length - start)) if span.length > 0]
@@ -110,7 +111,7 @@ def _find_channels(
         for number, feed in enumerate(feeds)
         if feed.track.cube[0] == trials and feed.track.cube[2] >= needed and feed.track.dtype.kind != "c"
     }
-    if not tracks or not spans or signal.track.dtype.kind not in "iuf":
+    if not tracks or not spans or signal.track.dtype != np.float64:
         return [None] * channels
     rows = [
         Source(number, row, *map(float, calibration))

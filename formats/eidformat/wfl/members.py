@@ -1,14 +1,15 @@
 """The origin `files`: its list of files, and its table of the runs in which their samples lie."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from eidformat.wfl.descriptor import MAX_VALUES, Descriptor, Track
 from eidformat.wfl.fields import malformed
 from eidformat.wfl.regions import RUN, Region
+from eidformat.wfl.streams import Progress, write_deflated
 from eidformat.wfl.tables import print_table
 
 # Frozen
@@ -47,13 +48,18 @@ def read_members(descriptor: Descriptor) -> list[Member]:
     return members
 
 
-def apply_filter(member: Member, twin: np.ndarray) -> Iterator[bytes]:
-    """The file that is made from a twin, in pieces."""
+def apply_filter(member: Member, twin: np.ndarray, file: IO[bytes], progress: Progress) -> None:
+    """Write the file that is made from a twin."""
     stated = member.filter or {}
-    if stated.get("kind") != "table":
-        raise malformed("one of its files has an unknown filter")
     try:
-        yield from print_table(twin, stated)
+        if stated.get("kind") == "deflate":
+            write_deflated(twin, stated, file, progress)
+        elif stated.get("kind") == "table":
+            for piece in print_table(twin, stated):
+                file.write(piece)
+                progress(twin)
+        else:
+            raise ValueError("one of its files has an unknown filter")
     except ValueError as error:
         raise malformed(str(error)) from None
 

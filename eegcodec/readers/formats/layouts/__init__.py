@@ -13,6 +13,7 @@ import numpy as np
 from eegcodec.readers.formats import BRAINVISION, format_of, suffix_of
 from eegcodec.readers.formats.brainvision_layout import BrainVisionHeader, header_path
 from eegcodec.readers.formats.layouts import arrays, curry, egi, fif, gdf, matlab, neuroscan, text, xdf
+from eegcodec.readers.formats.layouts.deflated import unfold_gzip
 from eegcodec.readers.formats.layouts.files import Files, Samples
 from eegcodec.support.notes import note, quiet_libraries
 from eidformat.errors import InputError
@@ -23,18 +24,22 @@ _LAYOUTS: dict[str, Callable[[Files, int], Iterator[Samples]]] = {
     ".set": matlab.find_eeglab,
     ".mat": matlab.find,
     ".fif": fif.find,
+    ".fif.gz": fif.find,
     ".raw": egi.find_simple,
     ".egi": egi.find_simple,
     ".bin": egi.find_signal,
     ".cnt": neuroscan.find,
     ".gdf": gdf.find,
     ".xdf": xdf.find,
+    ".xdfz": xdf.find,
+    ".xdf.gz": xdf.find,
     ".cdt": curry.find,
     ".dat": curry.find,
     ".npy": arrays.find_npy,
     ".npz": arrays.find_npz,
     **dict.fromkeys((".csv", ".tsv", ".txt"), text.find),
 }
+_GZIPPED = (".fif.gz", ".xdfz", ".xdf.gz")
 _READ_IN_PLACE = (".raw", ".egi", ".cnt", ".gdf", ".mff", ".npy")
 _NAMESAKES = {  # the suffixes of the files that share a main file's stem
     ".eeg": (".21e", ".pnt", ".log"),  # Nihon Kohden
@@ -96,6 +101,8 @@ def find_samples(files: Files) -> list[Samples]:
         if not (layout := _layout(files, number)):
             continue
         with suppress(Exception), quiet_libraries(), np.errstate(all="ignore"):
+            if suffix_of(files.paths[number]) in _GZIPPED:
+                unfold_gzip(files, number)
             for samples in layout(files, number):
                 found.append(samples)
     sizes = [len(files.content(number)) for number in range(len(files.paths))]

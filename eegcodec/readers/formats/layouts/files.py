@@ -40,23 +40,28 @@ class Files:
 
     def use_twin(self, number: int, twin: IO[bytes], stated: dict[str, Any]) -> None:
         """`twin` is a temporary file, from which the filter `stated` makes the original."""
-        twin.flush()
-        self._twins[number] = np.frombuffer(mmap.mmap(twin.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
-        self.filters[number] = stated
+        self._twins[number], self.filters[number] = mapped(twin), stated
+
+
+def mapped(file: IO[bytes]) -> np.ndarray:
+    """What has been written to an open file. It stays readable once the file is closed."""
+    file.flush()
+    return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
 
 
 @dataclass(frozen=True)
 class Samples:
     """A region, and what the file says to do with a channel's values before they have a unit.
 
-    That is `value / divisor * scale + offset`. Each is one number, or one for each channel.
+    That is `value / divisor * scale + offset`, and if `single`, rounding to float32. Each number may be one a channel.
     """
 
     region: Region
     divisor: float | np.ndarray = 1.0
     scale: float | np.ndarray = 1.0
     offset: float | np.ndarray = 0.0
-    rounding: float | np.ndarray = 0.0  # the most that restoring the file changes a value
+    single: bool = False
+    rounding: float | np.ndarray = 0.0  # the most that restoring or reading the file adds to a value's error
 
 
 class Blocks:

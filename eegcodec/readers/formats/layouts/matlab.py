@@ -1,4 +1,4 @@
-"""MATLAB files, and so EEGLAB's and FieldTrip's: every large matrix that is not compressed, and EEGLAB's .fdt."""
+"""MATLAB files, and so EEGLAB's and FieldTrip's: every large matrix, and EEGLAB's .fdt."""
 
 import math
 import struct
@@ -11,15 +11,17 @@ from typing import Any
 import numpy as np
 
 from eegcodec.readers.formats.layouts.arrays import array_samples
+from eegcodec.readers.formats.layouts.deflated import Compressed, unfold
 from eegcodec.readers.formats.layouts.files import Blocks, Files, Samples
+from eidformat.wfl.streams import MATLAB, MATLAB_COMPRESSED
 
 _HEADER_BYTES = 128  # its last four are the version and the byte order
 _HDF5 = b"\0\2IM"
-_MATRIX, _COMPRESSED = 14, 15
+_MATRIX, _COMPRESSED = 14, MATLAB_COMPRESSED
 _TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
 _CELL, _STRUCTURE, _OBJECT = 1, 2, 3  # classes of matrix
 _NUMERIC = range(6, 16)
-_SMALLEST = 1024  # bytes; a smaller matrix is not worth a track
+_SMALLEST = 1024  # bytes; a smaller matrix is not worth a track, unless there is no other
 _LARGEST_HEADER = 1 << 25  # bytes; a larger .set, with no .fdt of its own name, holds its samples itself
 
 
@@ -37,7 +39,13 @@ def find(files: Files, number: int) -> Iterator[Samples]:
     if ending == _HDF5:
         yield from _find_hdf5(files.paths[number], number)
         return
-    found = _matrices(content, {b"IM": "<", b"MI": ">"}[ending[2:]], _HEADER_BYTES, len(content), None)
+    order = {b"IM": "<", b"MI": ">"}[ending[2:]]
+    variables = _elements(content, order, _HEADER_BYTES, len(content)) if order == "<" else ()
+    unfold(
+        files, number, [Compressed(at - 8, at + size, MATLAB) for kind, at, size in variables if kind == _COMPRESSED]
+    )
+    whole = range(_HEADER_BYTES, len(content := files.content(number)))
+    found = list(_matrices(content, order, whole, _SMALLEST)) or list(_matrices(content, order, whole, 0))
     for (dtype, shape, cell), group in groupby(found, lambda matrix: (matrix.dtype, matrix.shape, matrix.cell)):
         alike = list(group)
         if cell is None or len(shape) != 2 or len(alike) == 1:
@@ -99,15 +107,19 @@ def _elements(content: np.ndarray, order: str, at: int, end: int) -> Iterator[tu
             at += 8 + size + (0 if kind == _COMPRESSED else -size % 8)
 
 
-def _matrices(content: np.ndarray, order: str, at: int, end: int, cell: int | None) -> Iterator[_Matrix]:
-    for kind, start, size in _elements(content, order, at, end):
-        if kind != _MATRIX or size < _SMALLEST:
+def _matrices(
+    content: np.ndarray, order: str, within: range, smallest: int, cell: int | None = None
+) -> Iterator[_Matrix]:
+    for kind, start, size in _elements(content, order, within.start, within.stop):
+        if kind != _MATRIX or size <= smallest:
             continue
         parts = _elements(content, order, start, start + size)
         flags, sides, _name = (next(parts) for _ in range(3))
         category = struct.unpack_from(order + "I", content, flags[1])[0] & 0xFF
         if category in (_CELL, _STRUCTURE, _OBJECT):
-            yield from _matrices(content, order, start, start + size, start if category == _CELL else None)
+            yield from _matrices(
+                content, order, range(start, start + size), smallest, start if category == _CELL else None
+            )
         elif category in _NUMERIC:
             shape = struct.unpack_from(f"{order}{sides[2] // 4}i", content, sides[1])[::-1]
             for stored, offset, length in parts:  # the real part, and any imaginary one

@@ -12,6 +12,7 @@ _STREAM_HEADER, _SAMPLES = 2, 3
 _TYPES = {b"int8": "i1", b"int16": "<i2", b"int32": "<i4", b"int64": "<i8", b"float32": "<f4", b"double64": "<f8"}
 _FLAG_BYTES, _STAMP_BYTES = 1, 8
 _STAMP = "<f8"
+_FLAGS_AT_ONCE = 256
 _RELEASE_EVERY = 1 << 24  # bytes
 
 
@@ -71,7 +72,7 @@ def _add_samples(stream: _Stream, file: int, content: memoryview, start: int, en
         following = at + stamp + bare
         if following > end:
             return
-        flags = bytes(content[following : end - bare + 1 : bare])
+        flags = bytes(content[following : end - bare + 1 : bare][:_FLAGS_AT_ONCE])
         unstamped = len(flags) - len(flags.lstrip(b"\0"))
         if stamp:
             stream.stamps.add(file, at + _FLAG_BYTES, 1)
