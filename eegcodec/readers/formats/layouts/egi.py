@@ -58,7 +58,7 @@ def _gains(signal: Path, channels: int) -> np.ndarray:
         described = signal.with_name(f"info{signal.stem.removeprefix('signal')}.xml").read_bytes()
         listed = described.partition(b">GCAL<")[2].partition(b"</calibration>")[0]
         for channel, gain in _GAIN.findall(listed):
-            gains[int(channel) - 1] = float(gain)
+            gains[int(channel) - 1] = np.float32(float(gain))
     return gains
 
 
