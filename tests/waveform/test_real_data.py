@@ -21,7 +21,7 @@ ALL = 1 << 22
         "ant128-2k/Andy_101-raw.vhdr",
     ],
 )
-def test_real_files_come_back_byte_for_byte(name, tmp_path):
+def test_real_files_come_back_byte_for_byte(name, tmp_path, notes):
     path = real_recording(name)
     write_signal(parse(signal_file(path, Fidelity())), tmp_path / path.name)
     assert len(list(tmp_path.iterdir())) == (3 if path.suffix == ".vhdr" else 1)
