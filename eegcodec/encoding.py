@@ -95,6 +95,11 @@ def start_encoding(source: object, options: EncodeOptions) -> Encoding:
             f"{option('subject')} and {option('split')} select rows of a dataset folder, and do not apply to a "
             "recording."
         )
+    if options.unit not in (None, "uV") and is_recording(source):
+        raise UsageError(
+            f"{option('unit')} applies only to arrays and trials. A recording's units are in its header or its column "
+            "names, as in `Cz (mV)`."
+        )
     attempt = _semantic_slices(source, options)
     semantic = attempt.semantic
     if semantic:

@@ -11,6 +11,7 @@ import pytest
 import eegcodec
 from eegcodec.decoding import DecodeOptions
 from eegcodec.encoding import EncodeOptions
+from eegcodec.preprocessing import Preprocessing
 from eegcodec.support.notes import quiet_libraries
 from eegcodec.training.options import Options
 from toy import CHANNELS, toy
@@ -68,6 +69,11 @@ def test_train_takes_the_facts_of_a_bare_array():
 def test_train_refuses_the_facts_of_an_array_for_a_folder(simulated):
     with pytest.raises(eegcodec.EidError, match="sfreq= applies only to an array"):
         eegcodec.train(simulated, sfreq=100)
+
+
+def test_train_refuses_a_filter_for_trials_that_are_cut_already(simulated):
+    with pytest.raises(eegcodec.EidError, match="cut into trials already"):
+        eegcodec.train(simulated, preprocessing=Preprocessing(band=(8, 30)))
 
 
 def test_note_points_at_the_callers_line():

@@ -4,21 +4,20 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from eegcodec.data.dataset import Dataset, Trials
+from eegcodec.preprocessing.settings import Preprocessing, PreprocessingLike
 from eegcodec.readers.checks import as_trials
 from eegcodec.readers.combine import choose_rows, in_stretches, join, with_rows
 from eegcodec.readers.events import Events, parse_events, relabel
+from eegcodec.readers.formats import MATLAB, format_of
 from eegcodec.readers.sources import is_mne_object, is_path, is_recording, open_source
-from eegcodec.support.errors import listing, option
+from eegcodec.support.errors import UsageError, listing, option
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
-
-if TYPE_CHECKING:
-    from eegcodec.preprocessing.settings import PreprocessingLike
 
 __all__ = ["is_recording", "read_dataset", "read_trials"]
 
@@ -44,7 +43,10 @@ def read_dataset(
             )
     dataset = join(parts)
     if preprocessing is not None and dataset.preprocessing is None:
-        note(f"{dataset.trials.name} is cut into trials already, so no filter or window was applied.")
+        uncut = f"{dataset.trials.name} is cut into trials already, so no filter or window"
+        if isinstance(preprocessing, Preprocessing):  # asked for, where a mapping is what some model has stored
+            raise UsageError(f"{uncut} can be applied. Leave them out, or give the continuous recordings.")
+        note(f"{uncut} was applied.")
     looks = {label: unicodedata.normalize("NFKC", label).casefold().rstrip(".") for label in set(dataset.labels)}
     spellings = Counter(looks.values())
     if alike := sorted(label for label, look in looks.items() if spellings[look] > 1):
@@ -82,6 +84,10 @@ def _read(
             "recording as NAME_events.tsv, or give one with the columns marker and label."
         )
     parts = [open_source(source, labels=table, pictures=labels) for source in sources]
+    if plan and plan.has_onsets and is_path(sources[0]) and _may_be_recording(sources[0], parts[0]):
+        from eegcodec.readers.recording import read_recording
+
+        parts = [read_recording(sources[0])]
     datasets = [part for part in parts if isinstance(part, Dataset)]
     if len(datasets) == len(parts):
         datasets = with_rows(datasets) if table and not labels else datasets  # to be encoded, and chosen from
@@ -91,6 +97,12 @@ def _read(
     from eegcodec.readers.cutting import cut_recordings
 
     return cut_recordings(parts, [source if is_path(source) else None for source in sources], plan, preprocessing)
+
+
+def _may_be_recording(path: Any, opened: object) -> bool:
+    """A short MATLAB matrix with a rate opens as one trial, but it is a recording if events are placed in it."""
+    lone = isinstance(opened, Dataset) and len(opened) == 1 and opened.trials.sfreq is not None
+    return lone and format_of(Path(path)) is MATLAB
 
 
 def _as_list(sources: object) -> list[Any]:

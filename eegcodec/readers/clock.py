@@ -13,6 +13,7 @@ _SPAN = 1.0  # seconds of stamps that are compared on either side of a jump
 _EARLY = 20  # percentile. Stamps come late rather than early, so the early ones show the clock best
 _JITTERS = 3  # a lasting jump is a gap if it is this many times the stamps' scatter
 _DRIFT_DOUBT = 36  # three standard errors of a fitted drift, in scatters over √stamps, where chunks of 12 err together
+_SHARED_BY_CHANCE = 0.05  # of the samples may have another's stamp, through jitter and rounding
 _MAD_TO_SD = 1.4826
 _KNOTS_IN_SPAN = 16  # where the clock wanders from a straight line
 
@@ -135,6 +136,24 @@ def counter_clock(counter: np.ndarray, sfreq: float, stamps: np.ndarray | None =
             lost[edge] += whole_turns if abs(missed - whole_turns) < LONGEST_JITTER * sfreq / 2 else round(missed)
     starts = np.append(0, np.flatnonzero(lost))
     return Clock.of_stretches(starts, (starts + np.cumsum(lost)[starts]) / sfreq, len(counter), sfreq)
+
+
+def repeated_rows(stamps: np.ndarray, counter: np.ndarray | None, samples: np.ndarray) -> np.ndarray:
+    """Which columns of channels × samples were written a second time, with the same stamp, count and values.
+
+    None is, where stamps are shared by design: a flat stretch would pass for repeats there.
+    """
+    keys = np.array([stamps] if counter is None else [counter, stamps])
+    order = np.lexsort(keys)
+    same_key = (keys[:, order[1:]] == keys[:, order[:-1]]).all(axis=0)
+    earlier, later = order[:-1][same_key], order[1:][same_key]
+    repeats = np.zeros(len(stamps), bool)
+    same_values = np.ones(len(later), bool)
+    for channel in samples:
+        same_values &= np.isclose(channel[earlier], channel[later], rtol=0, atol=0, equal_nan=True)
+    if np.count_nonzero(~same_values) <= _SHARED_BY_CHANCE * len(stamps):
+        repeats[later[same_values]] = True
+    return repeats
 
 
 def _counter_places(values: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

@@ -151,7 +151,8 @@ def _prepare(
         note(f"These channels are marked bad, but are needed and so are used: {listing(marked, 8)}.")
     others = [n for n, kind in zip(raws[0].ch_names, raws[0].get_channel_types(), strict=True) if kind != "stim"]
     if unsettled and (unused := [name for name in others if name not in used]):
-        note(f"Using {len(used)} EEG channels, and not {listing(unused, 8)}; {option('channels')} chooses others.")
+        using = plural(len(used), "EEG channel")
+        note(f"Using {using}, and not {listing(unused, 8)}; {option('channels')} chooses others.")
     playbacks = [
         # The events are chosen already, some of them by time, so the cutter takes all that it is given.
         Playback(raw, chosen, Cutter(replace(settings, events=()), raw.ch_names, raw.info["sfreq"], "V", name))

@@ -44,6 +44,10 @@ class EventPlan:
         """The file that lists the events of one source."""
         return self.table.path if self.table else self.event_file
 
+    @property
+    def has_onsets(self) -> bool:
+        return "onset" in self.table if self.table else self.event_file is not None
+
 
 def parse_events(events: Events) -> EventPlan:
     """Read `1=house,2=face`, a mapping from marker to label, or the path of a table."""

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
+import eegcodec
 from eegcodec.readers import read_dataset, read_trials
-from eegcodec.readers.clock import Stamps, counter_clock
+from eegcodec.readers.clock import Stamps, counter_clock, repeated_rows
 from eegcodec.readers.cutting import open_playback
 from eegcodec.readers.markers import find_breaks, find_markers
 from eegcodec.readers.recording import read_recording
@@ -153,3 +154,33 @@ def test_xdf_markers_on_another_clock_are_refused_as_such(tmp_path):
     layouts.xdf(tmp_path / "a.xdf", eeg(), 1.6e9 + np.arange(LENGTH) / RATE, RATE, CHANNELS, [(1001.2, "a")] * 3)
     with pytest.raises(InputError, match="all 3 of its markers lie outside the samples"):
         read_dataset(tmp_path / "a.xdf")
+
+
+def rows_of_a_file(gain=1):
+    return list(zip(np.arange(LENGTH) / RATE, *eeg() * gain, lab_files.pulses(1, 2, width=1), strict=True))
+
+
+def test_rows_that_were_written_twice_move_no_event_and_invent_none(tmp_path, notes):
+    header, rows = [("time", *lab_files.NAMES, "marker")], rows_of_a_file()
+    clean = read_trials(lab_files.table(tmp_path / "clean.csv", header + rows, ","))
+    twice = lab_files.table(tmp_path / "twice.csv", header + rows[:1305] + rows[1293:2001] + rows[2000:], ",")
+    for events in (None, lab_files.table(tmp_path / "events.tsv", lab_files.event_rows())):
+        np.testing.assert_array_equal(read_trials(twice, events=events).data, clean.data)
+    assert "Passed over 13 rows" in " ".join(notes)
+
+
+def test_flat_rows_that_share_a_stamp_by_design_are_no_repeats():
+    stamps, samples = np.arange(LENGTH) // 4 / 62.5, eeg()
+    samples[:, 1000:1200] = 0
+    assert not repeated_rows(stamps, None, samples).any()
+
+
+def test_text_in_volts_that_states_no_unit_is_remarked_on(tmp_path, notes):
+    header = [("time", *lab_files.NAMES, "marker")]
+    read_recording(lab_files.table(tmp_path / "microvolts.csv", header + rows_of_a_file(), ","))
+    assert not notes
+    path = lab_files.table(tmp_path / "volts.csv", header + rows_of_a_file(1e-6), ",")
+    read_recording(path)
+    assert "Name columns like `C3 (V)`" in " ".join(notes)
+    with pytest.raises(InputError, match="unit= applies only to arrays"):
+        eegcodec.encode(path, lossless=True, unit="V")

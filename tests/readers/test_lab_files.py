@@ -200,6 +200,12 @@ def test_fieldtrip_structure_is_found_beside_other_variables_with_its_units_and_
         read_recording(tmp_path / "b.mat")
 
 
+def test_short_matlab_matrix_is_a_recording_where_events_are_placed_in_it(tmp_path):
+    savemat(tmp_path / "a.mat", {"data": eeg(length=5 * RATE), "fs": RATE})
+    events = table(tmp_path / "events.tsv", [("onset", "label"), (1, "a"), (3, "b")])
+    assert read_trials(tmp_path / "a.mat", events=events).onsets.tolist() == [1, 3]
+
+
 @pytest.mark.parametrize("stated", [0, LENGTH])
 @pytest.mark.parametrize("width", [2, 4])
 def test_neuroscan_needs_no_sample_count(tmp_path, width, stated):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import mne
@@ -11,11 +11,11 @@ import numpy as np
 
 from eegcodec.data.channels import known_unit
 from eegcodec.readers.channel_types import channel_type
-from eegcodec.readers.clock import LONGEST_JITTER, Clock, Stamps, counter_clock
+from eegcodec.readers.clock import LONGEST_JITTER, Clock, Stamps, counter_clock, repeated_rows
 from eegcodec.readers.raws import make_raw
 from eegcodec.readers.table import DELIMITERS, HEADER_WITHIN, NO_NUMBER, Row, Table, read_text, split_rows
 from eegcodec.readers.triggers import column_events
-from eegcodec.support.errors import listing, option
+from eegcodec.support.errors import listing, option, plural
 from eegcodec.support.notes import note
 from eidformat.errors import InputError
 
@@ -33,6 +33,7 @@ _DAY = 86400.0
 _UNIX_SECONDS_BELOW = 1e11  # a time since 1970 that is larger counts thousandths
 _STAMP_ERROR = 0.02  # seconds by which the span of the time stamps may be wrong
 _RATE_TOLERANCE = 0.01  # a measured rate within this share of a usual one is taken for it
+_FAINTEST_STEP = 0.01  # µV; EEG changes by more than this from some sample to the next
 _UNREMARKED_LOSS = 0.002  # the share of samples that may be missing without a note
 
 
@@ -73,6 +74,12 @@ class _Columns:
                 samples.append(row)
         return table.select(samples)
 
+    def drop_markers(self, rows: np.ndarray) -> None:
+        """Keep the markers in step with samples from which the rows of this mask were removed."""
+        self.triggers = {name: list(compress(cells, ~rows)) for name, cells in self.triggers.items()}
+        removed_before = np.append(0, np.cumsum(rows))
+        self.elements = [(at - int(removed_before[int(at)]), name) for at, name in self.elements]
+
 
 def read_text_recording(path: Path) -> mne.io.BaseRaw:
     text = read_text(path)
@@ -111,10 +118,19 @@ def read_text_recording(path: Path) -> mne.io.BaseRaw:
     if passed := columns.words + columns.undecided:
         note(f"Passed over {listing(passed)}: text or blanks, not samples.")
     times = _unwrapped(np.concatenate(stamps), time) if time else None
-    clock = _clock(times, np.array(counts) if counter else None, stated, montage == MUSE, path)
+    counted = np.array(counts) if counter else None
+    if times is not None and (repeats := repeated_rows(times, counted, data)).any():
+        note(f"Passed over {plural(int(repeats.sum()), 'row')} with the time and samples of an earlier one.")
+        data, times, counted = data[:, ~repeats], times[~repeats], None if counted is None else counted[~repeats]
+        columns.drop_markers(repeats)
+    clock = _clock(times, counted, stated, montage == MUSE, path)
     sfreq = clock.sfreq if clock else stated or 0.0
     markers = [*columns.elements, *chain(*(column_events(cells, sfreq) for cells in columns.triggers.values()))]
-    return make_raw(data, channels, sfreq, list(map(_unit, channels)), markers=markers, clock=clock, usually_uv=True)
+    units = list(map(_unit, channels))
+    unstated = [row for row, name in enumerate(channels) if units[row] is None and channel_type(name) == "eeg"]
+    if unstated and 0 < np.nanmax(np.abs(np.diff(data[unstated, :_BATCH])), initial=0) < _FAINTEST_STEP:
+        note(f"No unit is stated, so µV is assumed, but the values are tiny. Name columns like `{channels[0]} (V)`.")
+    return make_raw(data, channels, sfreq, units, markers=markers, clock=clock, usually_uv=True)
 
 
 def _unit(name: str) -> str | None:
