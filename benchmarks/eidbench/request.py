@@ -43,6 +43,7 @@ class Request:
     seeds: int = 1
     profile: str | None = None
     text_model: str | None = None
+    image_model: str | None = None
     device: str | None = None
     epochs: int | None = None
     width: float | None = None
@@ -65,7 +66,7 @@ class Request:
         if self.data:
             self._refuse("applies only without --data", "trials")
         else:
-            self._refuse("applies only with --data", *_READING, "frequencies")
+            self._refuse("applies only with --data", *_READING, "frequencies", "image_model")
         if self.model or not self.data:
             self._refuse("applies only to the models that bench trains, on --data with no --model", "split_by", "seeds")
         if self._profile != "paper" and "paper" not in self.baselines:
@@ -112,7 +113,7 @@ class Request:
         return self.profile or ("paper" if self.paper_tables else "compact")
 
     def _training(self) -> Options:
-        chosen = self._given("seed", "text_model", "device")
+        chosen = self._given("seed", "text_model", "image_model", "device")
         if self._profile == "paper":
             chosen |= self._given(*_SCHEDULE)
         return Options(self._profile, progress=self.paper_tables, **chosen)

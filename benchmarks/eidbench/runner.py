@@ -20,6 +20,8 @@ from eidbench.results import environment, summarise
 from eidbench.semantic import compare
 from eidbench.settings import CODECS, Settings
 from eidbench.tables import headline, tables, terminal_text
+from eidbench.zero_shot import run as zero_shot
+from eidbench.zero_shot.write_up import write_up
 from eidformat.errors import InputError
 
 _FRESH_TRIALS = 400
@@ -45,10 +47,16 @@ def bench_trials(
             step("Simulating")
             count = trials or (_QUICK_FRESH_TRIALS if settings.quick else _FRESH_TRIALS)
             dataset = fresh_dataset(Path(scratch), settings.options.seed, count, train=not settings.quick)
+        source = ", ".join(Path(path).resolve().name for path in data) or "simulator"
+        if data and zero_shot.is_zero_shot(dataset, settings):
+            with held_notes(), quiet_libraries():
+                results, examples = zero_shot.compare(dataset, settings, source, step)
+            with atomic_path(output, force) as folder:
+                return write_up(folder, results, examples)
         # These hide the notes on each file, and solvers' remarks on signals compressed to nothing.
         with held_notes(), quiet_libraries():
             outcome = compare(dataset, settings, step, brief=not data)
-        results = summarise(outcome, ", ".join(Path(path).resolve().name for path in data) or "simulator")
+        results = summarise(outcome, source)
         plots = {
             "rate-accuracy": figures.rate_accuracy(results),
             "bits-per-layer": figures.layer_bits(results),

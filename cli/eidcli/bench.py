@@ -35,6 +35,7 @@ from eidcli.shared import force_option, model_option, selection_options, show, t
 @click.option("--seeds", type=click.IntRange(1), default=1, help="Average this many trainings.")
 @click.option("--profile", type=click.Choice(PROFILES), help="Of the models that bench trains.  [default: compact]")
 @click.option("--text-model", metavar="NAME|DIR", help="As for train.")
+@click.option("--image-model", metavar="NAME|DIR", help="As for train.")
 @click.option("--device", metavar="cpu|cuda", help="[default: cpu]")
 @click.option("--epochs", type=click.IntRange(1), help="For the paper profile and the published networks.")
 @click.option("--width", type=click.FloatRange(0, 1, min_open=True), help="Scales those down.")
@@ -49,7 +50,8 @@ def bench(output: str | None, force: bool, **options: Any) -> None:
     """Compare eidcodec with other codecs and decoders, with controls.
 
     Labelled data gives rate against accuracy: runs are held out in turn, or --model is tested on trials that it has
-    not seen. A recording without --events gives rate against distortion for the waveform.
+    not seen. A test split of labels that training never shows gives zero-shot retrieval by bits. A recording without
+    --events gives rate against distortion for the waveform.
     """
     text, written = Request(**options).run(output, force)
     show(text)
