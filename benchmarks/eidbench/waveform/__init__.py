@@ -1,4 +1,4 @@
-"""The waveform slice against SZ3, ZFP, FLAC and pcodec. `python -m eidbench.waveform DIR` runs the whole grid."""
+"""The waveform slice against its peers. `python -m eidbench.waveform DIR` runs the whole grid."""
 
 from eidbench.waveform.curves import bench_recording
 from eidbench.waveform.report import figure, table

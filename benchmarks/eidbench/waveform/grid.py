@@ -47,22 +47,15 @@ def _ratios(values: np.ndarray, bound: float) -> list[float]:
     sz3, zfp = measure.theirs("sz3", values, bound)[:_RIVALS], measure.theirs("zfp", values, bound)[:1]
     if not sz3 or not zfp:
         raise InputError("SZ3 or ZFP gave no result. The grid needs both: pip install pysz zfpy")
-    at_max = _checked(values, Fidelity(bound))
-    at_rms = [_checked(values, Fidelity(rms_error=peer.rms_error or None)) for peer in sz3]
+    at_max = measure.checked(values, Fidelity(bound))
+    at_rms = [measure.checked(values, Fidelity(rms_error=peer.rms_error or None)) for peer in sz3]
     like_zfp = Fidelity(zfp[0].max_error or None), Fidelity(rms_error=zfp[0].rms_error or None)
     return [
         sz3[0].bytes / at_max.bytes,
         min(peer.bytes / point.bytes for peer, point in zip(sz3, at_rms, strict=True)),
-        *(zfp[0].bytes / _checked(values, fidelity).bytes for fidelity in like_zfp),
+        *(zfp[0].bytes / measure.checked(values, fidelity).bytes for fidelity in like_zfp),
         *(point.seconds / sz3[0].seconds for point in (at_max, at_rms[0])),
     ]
-
-
-def _checked(values: np.ndarray, fidelity: Fidelity) -> measure.Point:
-    point = measure.ours(values, fidelity)
-    if (error := point.rms_error if fidelity.rms_error else point.max_error) > fidelity.bound:
-        raise AssertionError(f"An error of {error} breaks {fidelity}.")
-    return point
 
 
 def listing(found: list[Case]) -> str:

@@ -34,6 +34,9 @@ def table(result: dict[str, Any]) -> str:
             f"{result['recording']}: {shape[0]} EEG channels × {samples} samples at "
             f"{result['sfreq']:g} Hz, as float32; median deviation {result['deviation']:.3g} µV.",
             rows(result["lossy"], shape, {"bound": "bound µV", "max_error": "max µV", "rms_error": "RMS µV"}),
+            "What a bound does to each band: the error's amplitude as a percentage of the signal's, and in brackets "
+            "the change of power. Both are medians over channels.",
+            _bands(result["bands"]),
             f"Lossless, on {stored[0]} channels as stored ({result['lossless_type']}):",
             rows(result["lossless"], stored, {}),
             "\n".join(
@@ -45,6 +48,14 @@ def table(result: dict[str, Any]) -> str:
             ),
         ]
     )
+
+
+def _bands(effects: list[dict[str, Any]]) -> str:
+    rows = [["setting", "bound µV", *effects[0]["error"]]]
+    for effect in effects:
+        cells = (f"{100 * error:.1f} ({effect['power'][band]:+.1%})" for band, error in effect["error"].items())
+        rows.append([effect["setting"], f"{effect['bound']:.3g}", *cells])
+    return aligned(rows, 1)
 
 
 def figure(result: dict[str, Any]) -> Figure:
