@@ -49,8 +49,9 @@ def _layout(value, depth, indent=""):
 
 
 if __name__ == "__main__":
-    from conformance.recipes import lanes, models, packets, recordings, semantic, tiles, trained, waveforms
+    from conformance.recipes import files, lanes, models, packets, recordings, semantic, tiles, trained, waveforms
 
-    for recipes in (models, semantic, packets, waveforms, tiles, lanes, recordings, trained):  # the others read models
+    # The others read models.
+    for recipes in (models, semantic, packets, waveforms, tiles, lanes, recordings, files, trained):
         for name in add(recipes.vectors()):
             print(f"Added {name}")

@@ -38,3 +38,7 @@ def listed(values):
 
 def symbols(flags, latents):
     return {"flags": listed(flags), "latents": listed(latents)}
+
+
+def values_digest(values):
+    return json_digest([value + 0.0 for value in values])  # adding 0 turns −0 into 0

@@ -2,7 +2,7 @@
 
 from dataclasses import astuple
 
-from conformance.manifest import FORMAT_ERROR, LAYERS, MODEL_ERROR, json_digest, listed, sha256, symbols
+from conformance.manifest import FORMAT_ERROR, LAYERS, MODEL_ERROR, json_digest, listed, sha256, symbols, values_digest
 from conformance.plain.container import read_file
 from conformance.plain.conventions import RejectError, reject_if
 from conformance.plain.event_times import read_event_times
@@ -10,8 +10,9 @@ from conformance.plain.model_file import Model
 from conformance.plain.packets import find_frames, receive
 from conformance.plain.semantic import decode_slice
 from conformance.plain.sources import read_sources
+from conformance.plain.wfl_files import viewed_values
 from conformance.plain.wfl_origins import original_files
-from conformance.plain.wfl_slice import decode_waveform
+from conformance.plain.wfl_slice import FILES, decode_waveform
 
 
 def plain_results(name, data, model):
@@ -73,8 +74,10 @@ def _slice(file, model, layer):
 def _waveform(waveform):
     descriptor = {key: getattr(waveform, key) for key in ("origin", "mode", "bound", "name", "metadata")}
     descriptor["attachments"] = [sha256(blob) for blob in waveform.attachments]
-    results = {"descriptor": descriptor, "tracks": _tracks(waveform), "features": sorted(waveform.features)}
     files = _attempt(FORMAT_ERROR, lambda: [sha256(content) for content in original_files(waveform)])
+    results = {"descriptor": descriptor, "tracks": _tracks(waveform), "features": sorted(waveform.features)}
+    if waveform.origin == FILES and "view" in waveform.metadata:
+        results["view"] = _attempt(FORMAT_ERROR, lambda: values_digest(viewed_values(waveform)))
     return results | ({"files": files} if files else {})
 
 

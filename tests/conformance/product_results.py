@@ -5,12 +5,13 @@ import warnings
 from pathlib import Path
 
 import eegcodec
-from conformance.manifest import FORMAT_ERROR, MODEL_ERROR, json_digest, listed, sha256, symbols
+from conformance.manifest import FORMAT_ERROR, MODEL_ERROR, json_digest, listed, sha256, symbols, values_digest
 from eegcodec.live.receiver import Receiver
 from eegcodec.semantic.decoder import plan_decoding
 from eegcodec.support.notes import held_notes
 from eegcodec.waveform import describe_signal, write_signal
 from eegcodec.waveform.formats import arrays
+from eegcodec.waveform.originals import restore_files
 from eegcodec.waveform.stored import Stored
 from eidformat.container import Kind
 from eidformat.errors import FormatError, ModelError
@@ -135,6 +136,10 @@ def _waveform(data, file, threads):
     results = {"descriptor": descriptor, "tracks": _tracks(stored)}
     if found.origin in (Origin.EDF, Origin.BRAINVISION):
         results["files"] = _attempt(_files, file, found, threads)
+    elif found.origin == Origin.FILES:
+        results["files"] = _attempt(_stored_files, file, threads)
+        if "view" in found.metadata:
+            results["view"] = _attempt(lambda: values_digest(eegcodec.decode(data, "signal").ravel().tolist()))
     else:  # the signal is the first track, and users get it this way
         results["tracks"][0] = _track(eegcodec.decode(data, "signal", threads=threads))
     return results
@@ -147,6 +152,12 @@ def _tracks(stored):
 
 def _track(array):
     return {"type": array.dtype.name, "shape": list(array.shape), "sha256": sha256(array.tobytes())}
+
+
+def _stored_files(file, threads):
+    with tempfile.TemporaryDirectory() as folder:
+        paths = restore_files(file, Path(folder, "main"), threads=threads)
+        return [sha256(path.read_bytes()) for path in paths if path.is_file()]
 
 
 def _files(file, descriptor, threads):

@@ -42,12 +42,12 @@ def test_manifest_lists_every_file_as_it_was_written():
 def test_vectors_hold_every_type_origin_mode_role_and_method():
     waveforms = [entry["expect"] for entry in MANIFEST.values() if "descriptor" in entry["expect"]]
     assert {track["type"] for each in waveforms for track in each["tracks"]} == {name for name, _, _ in TYPES}
-    assert {each["descriptor"]["origin"] for each in waveforms} == set(range(7))
+    assert {each["descriptor"]["origin"] for each in waveforms} == set(range(8))
     assert {each["descriptor"]["mode"] for each in waveforms} == set(range(3))
     assert {feature for each in waveforms for feature in each["features"]} == {
         *("stored", "constant", "exact", "lossy", "widened", "levelled", "patches"),
         *("plain", "corrected", "tailed", "whole", "temporal", "spectral", "corrections"),
-        *("laned", "escapes", "adjusted"),
+        *("laned", "escapes", "adjusted", "packed", "deflate", "table"),
     }
 
 

@@ -8,6 +8,7 @@ import mne
 import numpy as np
 
 import eegcodec
+from conformance.manifest import VECTORS
 from eegcodec.data.dataset import Trials
 from eegcodec.preprocessing import Preprocessing
 from eegcodec.semantic.latents import analyse, pack
@@ -32,6 +33,8 @@ def eid():
         for name in ("a.edf", "a.vhdr"):
             raw.export(Path(folder, name), verbose="error")
         yield from (eegcodec.encode(Path(folder, name), lossless=True) for name in ("a.npz", "a.edf", "a.vhdr"))
+    for folder in ("ordinary", "uncommon"):
+        yield from (path.read_bytes() for path in sorted(VECTORS.glob(f"{folder}/wfl_files_*")))
 
 
 def packets():

@@ -30,11 +30,13 @@ from eegcodec.semantic.decoder import plan_decoding
 from eegcodec.support.notes import held_notes
 from eegcodec.truncation import truncated
 from eegcodec.waveform import decode_signal, describe_signal, write_signal
+from eegcodec.waveform.decoder import signal_descriptor
 from eegcodec.waveform.stored import Stored
 from eidformat.container import Kind, read_chunk, read_header
 from eidformat.errors import EidError
 from eidformat.packets import ANNOUNCEMENT_BYTES
 from eidformat.reader import parse
+from eidformat.wfl.descriptor import Origin
 from small_model import small_model, small_trials
 
 # A few bytes can rightly stand for a vast constant signal or many trials, so the fuzzers stop at these.
@@ -46,7 +48,7 @@ model = cache(small_model)
 @patch("eidformat.wfl.tiles.tile.checksum", lambda values: ANY)
 def eid(data):
     with suppress(EidError):
-        file = parse(_resealed(bytearray(data)))
+        file = parse(sealed := _resealed(bytearray(data)))
         if Kind.WFL not in file.slices:
             file_faults(file)
         with suppress(EidError):
@@ -58,7 +60,7 @@ def eid(data):
                 plan = plan_decoding(file, level, model())
                 list(islice(plan.results(Interpreter(model(), level == "image", top=2)), MOST_TRIALS))
         if Kind.WFL in file.slices:
-            _signal(file, zlib.crc32(data))
+            _signal(file, sealed)
 
 
 def packets(data):
@@ -113,17 +115,22 @@ def _resealed(data):
     return bytes(data)
 
 
-def _signal(file, choice):
-    described = describe_signal(file)
-    tracks = Stored(file, strict=False).descriptor.tracks
+def _signal(file, data):
+    described, choice = describe_signal(file), zlib.crc32(data)
+    stored = Stored(file, strict=False).descriptor
+    tracks = (*stored.tracks, *signal_descriptor(stored).tracks)
     if sum(math.prod(size or 1 for size in track.shape) for track in tracks) > MOST_VALUES:
         return
     salvage = choice % 3 == 0
     if choice % 8 == 1:
         file_faults(file)
     with np.errstate(all="ignore"):
-        decode_signal(file, salvage=salvage, threads=1)
-        if choice % 4 == 0:
+        with suppress(EidError):
+            decode_signal(file, salvage=salvage, threads=1)
+        if choice % 8 == 2:
+            with suppress(EidError):
+                eegcodec.read_raw(data, threads=1).get_data()
+        if choice % 4 == 0 or stored.origin == Origin.FILES:
             suffix = described["suffixes"][choice // 4 % len(described["suffixes"])]
             with tempfile.TemporaryDirectory() as folder:
                 write_signal(file, Path(folder, f"signal{suffix}"), False, salvage=salvage, threads=1)

@@ -2,7 +2,8 @@
 
 from .conventions import RejectError, reject_if
 from .wfl_conventions import clip
-from .wfl_slice import Track, Waveform
+from .wfl_files import stored_files
+from .wfl_slice import FILES, Track, Waveform
 
 EDF, BRAINVISION = 5, 6
 
@@ -62,7 +63,9 @@ def edf_file(waveform: Waveform) -> bytes:
 
 
 def original_files(waveform: Waveform) -> list[bytes]:
-    """Give an EDF or BDF file; or the header, data and marker files of BrainVision; or nothing for other origins."""
+    """Give an EDF or BDF file; BrainVision's header, data and marker files; any stored files; or else nothing."""
+    if waveform.origin == FILES:
+        return stored_files(waveform)
     if waveform.origin == EDF:
         return [edf_file(waveform)]
     if waveform.origin == BRAINVISION:

@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 from collections.abc import Iterator
+from compression import zstd
 from dataclasses import dataclass, field
 
 from .container import File
@@ -31,12 +32,20 @@ TYPES = [
     ("complex256", Type(16), 2),
 ]
 TILE, DESCRIPTOR, BOTH = 1, 2, 3
-LAST_ORIGIN = {1: 6, 2: 6}  # by version
+FILES, PACKED = 7, 64  # an origin, and the Type that only it has
+LAST_ORIGIN = {1: 6, 2: FILES}  # by version
 
 
 class Track:
-    def __init__(self, fields: Fields) -> None:
-        code = fields.bounded(0, 63)
+    def __init__(self, fields: Fields, origin: int) -> None:
+        code = fields.bounded(0, PACKED if origin == FILES else PACKED - 1)
+        self.packed = code == PACKED
+        self.bits: dict[int, int] = {}  # by place in row-major order
+        if self.packed:
+            (self.name, self.type, self.parts), self.big_endian, self.transposed = TYPES[1], False, False
+            self.trials, self.channels, self.samples = 1, 1, fields.bounded(0, 2**48)
+            self.shape, self.tile_size = [self.samples], [1, 1, fields.bounded(1, 2**22)]
+            return
         self.name, self.type, self.parts = TYPES[code & 15]
         self.big_endian, self.transposed = bool(code & 16) and self.type.size > 1, bool(code & 32)
         self.shape = [fields.varint() for _ in range(fields.bounded(0, 32))]
@@ -48,7 +57,6 @@ class Track:
         self.tile_size = n, c, t = [fields.varint() for _ in range(3)]
         rows, columns = n * t, c * self.parts
         reject_if(not 1 <= rows <= 65536 or not 1 <= columns <= 256 or rows * columns > 2**21, "the tile size")
-        self.bits: dict[int, int] = {}  # by place in row-major order
 
     def tiles(self) -> Iterator[tuple[range, range, range]]:
         """Give the trials, channels and samples of each tile."""
@@ -90,7 +98,7 @@ class Waveform:
 def read_descriptor(fields: Fields, version: int) -> Waveform:
     origin, mode, bound = fields.bounded(0, LAST_ORIGIN[version]), fields.bounded(0, 2), fields.real()
     name = fields.take(fields.bounded(0, 1024)).decode(errors="replace")
-    tracks = [Track(fields) for _ in range(fields.bounded(1, 16384))]
+    tracks = [Track(fields, origin) for _ in range(fields.bounded(1, 16384))]
     blobs: list[bytes] = []
     for _ in range(fields.bounded(0, 16384)):
         blobs.append(fields.blob(2**25 - sum(map(len, blobs))))
@@ -100,6 +108,17 @@ def read_descriptor(fields: Fields, version: int) -> Waveform:
         raise RejectError("the metadata is not JSON in UTF-8") from error
     reject_if(not isinstance(metadata, dict), "the metadata is not an object")
     return Waveform(origin, mode, bound, name, tracks, metadata, blobs[1:])
+
+
+def read_packed(fields: Fields, size: int) -> list[int]:
+    frame = zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: 23})
+    try:
+        data = frame.decompress(fields.take(fields.left), size + 1)
+    except zstd.ZstdError as error:
+        raise RejectError("an invalid Zstandard frame") from error
+    reject_if(len(data) != size or not frame.eof or frame.unused_data, "a frame does not fill its tile")
+    fields.features.add("packed")
+    return list(data)
 
 
 def decode_waveform(file: File, salvage: bool = False) -> Waveform:
@@ -125,7 +144,10 @@ def decode_waveform(file: File, salvage: bool = False) -> Waveform:
         try:
             reject_if(k not in payloads, f"tile {k} is missing")
             fields = Fields(payloads[k], file.version)
-            columns = read_tile(fields, track.type, rows, width, len(samples))
+            if track.packed:
+                columns = [read_packed(fields, rows)]
+            else:
+                columns = read_tile(fields, track.type, rows, width, len(samples))
             fields.finish()
             waveform.features.update(fields.features)
         except RejectError:
