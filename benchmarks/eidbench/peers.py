@@ -8,10 +8,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 
 import numpy as np
-from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky import ProcessPoolExecutor
 
 LOSSLESS = ("wavpack", "flac", "pcodec")
 PACKAGES = {"sz3": "pysz", "zfp": "zfpy", "sperr": "hdf5plugin", "flac": "soundfile", "pcodec": "pcodec"}
@@ -72,10 +73,11 @@ def round_trip(setting: Setting, data: np.ndarray, bound: float = 0.0, each: boo
     SZ3, ZFP and SPERR take float32 or float64; FLAC takes integers of up to 24 bits, and WavPack 32 bits of either.
     """
     try:
-        executor = get_reusable_executor(max_workers=1)
-        executor.submit(int).result()  # loky never notices if a restarted worker dies in its first job
-        return executor.submit(_round_trip, setting, data, bound, each).result()
-    except BrokenExecutor, OSError, RuntimeError, ValueError:
+        return _worker().submit(_round_trip, setting, data, bound, each).result()
+    except BrokenExecutor:
+        _worker.cache_clear()
+        return None
+    except OSError, RuntimeError, ValueError:
         return None
 
 
@@ -83,6 +85,12 @@ def smallest(peer: str, data: np.ndarray, bound: float = 0.0, each: bool = False
     """The smallest result over all of a peer's settings; None where every one fails."""
     trips = (round_trip(setting, data, bound, each) for setting in settings(peer, data.ndim - each))
     return min(filter(None, trips), key=lambda trip: trip.size, default=None)
+
+
+@cache
+def _worker() -> ProcessPoolExecutor:
+    """Not loky's reusable one, which joblib takes to be its own."""
+    return ProcessPoolExecutor(max_workers=1)
 
 
 def _round_trip(setting: Setting, data: np.ndarray, bound: float, each: bool) -> RoundTrip:

@@ -4,7 +4,6 @@ import os
 import edfio
 import numpy as np
 import pytest
-from joblib.externals.loky import get_reusable_executor
 
 from eidbench import peers
 from eidbench.waveform import bench_recording, figure, grid, table
@@ -22,7 +21,6 @@ class Crash:
 def test_a_crash_in_a_peer_costs_one_point():
     trials = eeg(3, 4, 100, dtype=np.float32)
     assert peers.round_trip(peers.Setting("sz3"), Crash(), 0.5) is None
-    assert get_reusable_executor(max_workers=1).submit(os.getpid).result() != os.getpid()
     together, apart = (peers.smallest("sz3", trials, 0.5, each) for each in (False, True))
     assert together.size < apart.size
     assert 0.4 < np.abs(apart.decoded - trials).max() <= 0.5
@@ -36,10 +34,12 @@ def test_a_report_holds_measured_points_and_marks_what_is_not_installed(tmp_path
     monkeypatch.setitem(peers.PACKAGES, "pcodec", "not_a_package")
     result = json.loads(json.dumps(bench_recording(tmp_path / "a$_$.edf", quick=True)))
     bounded = [point for point in result["lossy"] if point["setting"] != "rms-error"]
-    assert [point["codec"] for point in bounded] == ["eidcodec", "sz3", "zfp"] * 3
+    assert [point["codec"] for point in bounded] == ["eidcodec", "eidcodec", "sz3", "zfp", "sperr"] * 3
     assert all(0 < point["max_error"] <= point["bound"] * 1.0001 for point in bounded)
+    errors = [effect["error"]["8–13 Hz"] for effect in result["bands"] if effect["setting"] == "max-error"]
+    assert 0 < errors[0] < errors[1] < errors[2] < 1
     assert "pcodec: not computed, as not_a_package is not installed." in table(result)
-    assert [len(axes.lines) for axes in figure(result).axes] == [3, 3]
+    assert [len(axes.lines) for axes in figure(result).axes] == [4, 4]
     figure(result).draw_without_rendering()  # a file's name is not a formula
 
 

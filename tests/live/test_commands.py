@@ -50,6 +50,7 @@ def test_replayed_recording_gives_the_labels_and_times_of_file_encoding(recordin
     run("encode", path, "--model", model, "-o", tmp_path / "file.eid")
     expected = decoded(tmp_path / "file.eid", "--model", model)
     assert len({each["label"] for each in expected}) > 3
+    assert all(each.pop("marker") for each in expected)  # a packet has no room for it
     assert received(run("send", path, "--model", model, "--speed", speed).stdout_bytes, "--model", model) == expected
 
 

@@ -5,6 +5,7 @@ import shutil
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
+from typing import Any
 
 import eegcodec
 from eegcodec.model.loaded import Model
@@ -42,7 +43,9 @@ class Codec:
         path = self.subject.folder / f"test-{self.model.id}-{'-'.join(layers)}.eid"
         data = eegcodec.encode(replace(self.subject.test.trials, onsets=None), self.model, layers=layers)
         size = write_file(path, [data], force=True)
-        choices = {"labels": self.subject.unseen, "text_model": self.options.label_space, "guess": True}
+        choices: dict[str, Any] = {"guess": True}
+        if self.subject.unseen:
+            choices |= {"labels": self.subject.unseen, "text_model": self.options.label_space}
         results = eegcodec.decode(path, "thumbnail" if Kind.SCL in wanted else None, model=self.model, **choices)
         return Coded(path, 8 * size / self.subject.samples, results)
 

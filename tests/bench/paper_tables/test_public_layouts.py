@@ -27,13 +27,12 @@ def decode(run, *options):
 
 
 def bench(run, test):
-    """With the test rows alone, bench trains nothing of its own. Return what it says of the data, and our accuracy."""
+    """With the test rows alone, bench trains nothing of its own. Return its results."""
     rows = ("--data", "data", "--subject", 1, "--split", "test")
     run("bench", *rows, "--model", "model.eidm", "--baseline", "sz3", "--quick", "-o", "out")
     results = json.loads(Path("out/results.json").read_text())
     assert results["data"]["trials"] == len(test)
-    assert any(row["family"].startswith("SZ3") and row["computed"] for row in results["labels"])
-    return results["data"], next(row["top1"] for row in results["labels"] if row["family"] == "eidcodec")
+    return results
 
 
 def test_imagenet_eeg_files_give_their_test_labels_back(run):
@@ -47,7 +46,9 @@ def test_imagenet_eeg_files_give_their_test_labels_back(run):
     )
     assert len(list(Path("pictures").iterdir())) == len(test) == 9
     assert not {f"retrieved: {path.name}" for path in test.images} & {record["image_source"] for record in records}
-    assert bench(run, test)[1] == 1
+    rows = bench(run, test)["labels"]
+    assert any(row["family"].startswith("SZ3") and row["computed"] for row in rows)
+    assert next(row["top1"] for row in rows if row["family"] == "eidcodec") == 1
 
 
 @pytest.mark.parametrize(("variant", "average"), [(False, False), (True, True)], ids=["official", "250 Hz, averaged"])
@@ -62,9 +63,9 @@ def test_things_eeg2_test_concepts_are_decoded_from_the_receivers_labels_and_gal
     for record, path in zip(records, sorted(Path("pictures").iterdir()), strict=True):
         source = Path("source/test_images", record["image_source"].removeprefix("retrieved: "))
         assert Image.open(path).tobytes() == Image.open(source).tobytes()
-    facts, top1 = bench(run, test)
+    results = bench(run, test)
     right = [
         record["label"] == label and "unknown" not in record for record, label in zip(records, test.labels, strict=True)
     ]
-    assert (facts["chance"], facts["repetitions_averaged"]) == (0.5, 6 if average else 1)
-    assert top1 == pytest.approx(sum(right) / len(right))
+    assert (results["data"]["candidates"], results["data"]["repetitions_averaged"]) == (2, 6 if average else 1)
+    assert results["zero_shot"][0]["single"]["top1"] == pytest.approx(sum(right) / len(right))

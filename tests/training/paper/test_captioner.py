@@ -61,7 +61,7 @@ def test_corpus_teaches_words_that_no_training_caption_has(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b" \n", "is empty"), (b"\xff\xfe\x00", "UTF-8"), (None, "Cannot read")]
+    ("content", "cause"), [(b" \n", "is empty"), (b"\xff\xfe\x00", "as text"), (None, "Cannot read")]
 )
 def test_unusable_corpus_is_named(tmp_path, content, cause):
     if content is not None:

@@ -7,6 +7,7 @@ from eidformat.wfl.kernels.simd import bit_length, get, get_word, inlined, kerne
 # Frozen
 MAX_BITS = 48  # of a number's part above its shift, and of the shift
 
+# Tunable
 SLACK = 8  # zero bytes that follow a reader's stream, since it reads whole words
 
 
