@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from eegcodec.data.contrasts import CONTRASTS, contrasts_of
+from eegcodec.data.pictures import read_picture
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.gallery import Gallery
 from eegcodec.semantic.labels import similarity
@@ -18,9 +20,12 @@ class Search:
         self._model = model
         if gallery.paths:
             embeddings = _embedded(model, gallery, image_model)
+            contrasts = np.array([contrasts_of(read_picture(path)) for path in gallery.paths])
         else:
             embeddings = model.file.array("gallery/embeddings", np.float32, len(gallery.names), None)
-        self._pictures = {"embedding": embeddings, "miniature": gallery.miniatures.astype(np.float32)}
+            contrasts = model.file.array("gallery/contrasts", np.float32, len(gallery.names), CONTRASTS)
+        miniatures = gallery.miniatures.astype(np.float32)
+        self._pictures = {"embedding": embeddings, "miniature": miniatures, "contrasts": contrasts}
         self._count = len(embeddings)
         self._anchors: dict[Kind, np.ndarray] = {}
 

@@ -1,14 +1,18 @@
 """What the layers learn to convey: labels, captions and pictures, as numbers."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from eegcodec.data.contrasts import contrasts_of
 from eegcodec.data.dataset import Dataset
 from eegcodec.data.folds import numbered
 from eegcodec.data.pictures import miniatures_of, picture_bytes, read_picture, thumbnail_of
+from eegcodec.embeddings.images import embed_pictures
 from eegcodec.embeddings.text import embed, unit_rows
 
 MAX_ANCHOR_SIZE = 128
@@ -65,10 +69,27 @@ class Pictures:
         return cls(np.array([thumbnail_of(read_picture(path)) for path in paths]), rows)
 
 
+@dataclass(frozen=True)
+class Photographs:
+    """What a model for photographs knows of each distinct picture, besides its thumbnail."""
+
+    embeddings: np.ndarray
+    contrasts: np.ndarray
+
+    @classmethod
+    def of(cls, images: Sequence[Path], image_model: str, device: str, progress: bool) -> Photographs:
+        paths = numbered(images)[0]
+        embeddings = embed_pictures(paths, image_model, device, progress)
+        return cls(embeddings, np.array([contrasts_of(read_picture(path)) for path in paths]))
+
+    def members(self, rows: np.ndarray) -> Members:
+        return {"gallery/embeddings": self.embeddings[rows], "gallery/contrasts": self.contrasts[rows]}
+
+
 def gallery_members(
-    dataset: Dataset, pictures: Pictures, labels: Texts, captions: Texts | None, embeddings: np.ndarray | None = None
+    dataset: Dataset, pictures: Pictures, labels: Texts, captions: Texts | None, photographs: Photographs | None = None
 ) -> Members:
-    """The training pictures, or an even sample of MAX_GALLERY of them, for retrieval, with any `embeddings` of them."""
+    """The training pictures, or an even sample of MAX_GALLERY of them, for retrieval."""
     assert dataset.images is not None
     trials = np.unique(pictures.rows, return_index=True)[1]
     trials = trials[np.linspace(0, len(trials) - 1, min(len(trials), MAX_GALLERY)).round().astype(int)]
@@ -76,8 +97,7 @@ def gallery_members(
     files = list(map(_smallest_file, opened))
     ends = np.cumsum([len(file) for file in files])
     caption_rows = captions.rows[trials] if captions else np.full(len(trials), -1)
-    embedded: Members = {} if embeddings is None else {"gallery/embeddings": embeddings[pictures.rows[trials]]}
-    return embedded | {
+    return (photographs.members(pictures.rows[trials]) if photographs else {}) | {
         "gallery/names.json": json.dumps([dataset.images[trial].name for trial in trials]).encode(),
         "gallery/index": np.stack([labels.rows[trials], caption_rows, np.r_[0, ends[:-1]], ends], 1).astype(np.int32),
         "gallery/miniatures": miniatures_of(pictures.thumbnails[pictures.rows[trials]]).round().astype(np.uint8),

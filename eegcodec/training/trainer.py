@@ -11,9 +11,9 @@ import numpy as np
 from eegcodec.data.classes import check_classes
 from eegcodec.data.dataset import Dataset
 from eegcodec.data.fingerprints import fingerprints
-from eegcodec.data.folds import block_warning, fold_numbers, numbered
+from eegcodec.data.folds import block_warning, fold_numbers
 from eegcodec.data.predictions import Predictions
-from eegcodec.embeddings.images import embed_pictures, embed_probe
+from eegcodec.embeddings.images import embed_probe
 from eegcodec.embeddings.text import public_name
 from eegcodec.model.loaded import Model
 from eegcodec.support.errors import option
@@ -30,7 +30,7 @@ from eegcodec.training.held_out import held_out_scores
 from eegcodec.training.options import Options
 from eegcodec.training.sampling import folds_within_labels
 from eegcodec.training.screening import screen_graph
-from eegcodec.training.targets import Members, Pictures, Texts, gallery_members
+from eegcodec.training.targets import Members, Photographs, Pictures, Texts, gallery_members
 from eidformat.errors import InputError
 from eidformat.manifest import FIRST_MODEL_VERSION, MAX_CHANNELS, MAX_LABELS, MAX_TRIAL_VALUES, MODEL_VERSION, Manifest
 
@@ -80,9 +80,9 @@ def train_models(
     )
     if dataset.sorted and not dataset.runs and folds.min() == 0:  # a stretch of such rows would have labels of its own
         folds = folds_within_labels(targets.labels.rows, targets.pictures.rows if targets.pictures else None)
-    image_model, embeddings = image_model_for(targets, options), None
+    image_model, photographs = image_model_for(targets, options), None
     if image_model and dataset.images:
-        embeddings = embed_pictures(numbered(dataset.images)[0], image_model, options.device, options.progress)
+        photographs = Photographs.of(dataset.images, image_model, options.device, options.progress)
     seen = [fingerprints(trials.data)]
     if options.base:
         seen.append(options.base.fingerprints)
@@ -93,12 +93,12 @@ def train_models(
     }
     gallery: Members = {}
     if targets.pictures and any(variant.level is None for variant in variants):
-        gallery = gallery_members(dataset, targets.pictures, targets.labels, targets.captions, embeddings)
+        gallery = gallery_members(dataset, targets.pictures, targets.labels, targets.captions, photographs)
         if image_model:
             gallery["gallery/probe"] = embed_probe(image_model, options.device)
     fits: Iterator[Fitted]
-    if embeddings is not None or has_many_labels(targets, options):
-        fits = fit_forward(dataset, targets, folds, variants, embeddings)
+    if photographs or has_many_labels(targets, options):
+        fits = fit_forward(dataset, targets, folds, variants, photographs)
     else:
         fits = import_module(f"eegcodec.training.{options.profile}.profile").fit(dataset, targets, folds, variants)
     for variant, corpus in zip(variants, corpora, strict=True):

@@ -5,7 +5,6 @@ import shutil
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
-from typing import Any
 
 import eegcodec
 from eegcodec.model.loaded import Model

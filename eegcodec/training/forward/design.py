@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from eegcodec.data.contrasts import CONTRASTS
+from eegcodec.data.pictures import MINIATURE_SIDE
 from eegcodec.training.fitted import Targets, prior_members
 from eegcodec.training.forward.fit import Expectation, Fit, level_of
 from eegcodec.training.forward.layers import Layer, entropy, joined, level_table, next_layer, noise_at, prior_of
@@ -15,7 +17,7 @@ from eegcodec.training.graphs import trace
 from eegcodec.training.targets import Members
 from eidformat.latents import THUMBNAIL_SIDE
 
-_SHARES = {"ocl": 0.25, "icl": 0.4}  # of the directions that are left, where there is a layer above
+_SHARES = {"ocl": 0.15, "icl": 0.15}  # of the directions that are left, where there is a layer above
 
 
 @dataclass(frozen=True)
@@ -160,11 +162,13 @@ class Design:
 
     def _picture_placer(self, name: str) -> bytes:
         reading, stimuli = self.reading(name), self.fit.stimuli
-        assert stimuli.layout is not None
-        return trace(
-            lambda embedding, miniature: reading.anchors(self.fit.forward.expected(embedding, miniature)),
-            {"embedding": stimuli.meaning.shape[1:], "miniature": stimuli.layout.shape[1:]},
-        )
+
+        def place(embedding: np.ndarray, miniature: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+            layout = np.concatenate([miniature, contrasts], axis=1) * stimuli.layout_gains
+            return reading.anchors(self.fit.forward.expected(embedding, layout))
+
+        shapes = {"embedding": stimuli.meaning.shape[1:], "miniature": (3 * MINIATURE_SIDE**2,)}
+        return trace(place, shapes | {"contrasts": (CONTRASTS,)})
 
     def _drawing(self, thumbnails: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """The mean thumbnail given the latents, were pixels and responses jointly Gaussian."""

@@ -19,7 +19,7 @@ from eegcodec.training.forward.stimuli import Stimuli
 from eegcodec.training.forward.tuning import HeldOut, tune_captions, tune_labels, tune_pictures
 from eegcodec.training.generating import CaptionTest
 from eegcodec.training.options import FORWARD_BITS, Options
-from eegcodec.training.targets import Members
+from eegcodec.training.targets import Members, Photographs
 from eidformat.errors import InputError
 
 _HELD_OUT_TRIALS = (500, 6000)  # that are scored: as many between these as have the values below
@@ -38,11 +38,11 @@ class Rehearsed(Fitted):
 
 
 def fit(
-    dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequence[Options], embeddings: np.ndarray | None
+    dataset: Dataset, targets: Targets, folds: np.ndarray, variants: Sequence[Options], photographs: Photographs | None
 ) -> Iterator[Rehearsed]:
-    """Yield a model's parts for each of `variants`. `embeddings` are those of the targets' pictures, if used."""
-    trials, stimuli = dataset.trials.data, Stimuli.of(targets, embeddings)
-    held = held_out_rows(dataset, targets, folds, by_picture=embeddings is not None)
+    """Yield a model's parts for each of `variants`."""
+    trials, stimuli = dataset.trials.data, Stimuli.of(targets, photographs)
+    held = held_out_rows(dataset, targets, folds, by_picture=photographs is not None)
     others, tested = np.flatnonzero(~held), _to_test(np.flatnonzero(held), stimuli, math.prod(trials.shape[1:]))
     steps = 2 + SEARCH_STEPS + 2
     form = "{l_bar}{bar}| [{elapsed}<{remaining}]"
@@ -58,7 +58,7 @@ def fit(
 
     for options in variants:
         conveyed = targets.up_to(options.level)
-        design = Design(rehearsal, _budgets(options, conveyed), Tuning(0), searchable=embeddings is not None)
+        design = Design(rehearsal, _budgets(options, conveyed), Tuning(0), searchable=photographs is not None)
         design = tune_labels(design, singles, limited=bool(options.bits))
         caption_test = None
         if conveyed.captions:

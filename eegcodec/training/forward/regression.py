@@ -11,15 +11,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from eegcodec.training.forward.likelihood import best_sharpness
 from eegcodec.training.forward.responses import Responses
 from eegcodec.training.forward.stimuli import Stimuli
+from eegcodec.training.sampling import evenly_spaced
 
 _DIRECTIONS = 80
 _FEATURES = 256  # principal components of each kind of feature
 _FOLDS = 5
+_MOST_CANDIDATES = 1000  # of a fold, among which each of them is to be found
 _LABELS_TO_HOLD_OUT = 50  # with fewer labels, folds hold out stimuli
 _LEAST_CORRELATION = 1e-3  # so that a receiver's labels have an order even where names predict nothing
 _CHOICES = {
+    "loudness": (0.0, 0.25, 0.5, 1.0, 2.0),
     "ridge": (1.0, 3.0, 10.0, 30.0, 100.0, 300.0),
     "layout": (0.25, 0.5, 1.0, 2.0),
     "focus": (0.3, 1.0, 3.0),
@@ -31,9 +35,10 @@ SEARCH_STEPS = len(_CHOICES)
 @dataclass(frozen=True)
 class Settings:
     ridge: float = 10.0  # in stimuli, for features whose variances sum to 1
-    layout: float = 0.5  # the miniature's amplitude among the features, where the meaning has 1
+    layout: float = 1.0  # the layout's amplitude among the features, where the meaning has 1
     focus: float = 1.0  # the ratio of signal to noise at which a spatial pattern and time course counts half
     label_ridge: float = 30.0
+    loudness: float = 0.0  # how strongly responses are expected where the noise is loud, as in the slow waves
 
 
 @dataclass(frozen=True)
@@ -124,9 +129,7 @@ class Regression:
         maps = {}
         for by_name in (True, False):
             observed, predicted = self._held_out(settings, by_name)
-            correlations = np.maximum(_smoothed(self._correlations(observed, predicted)), _LEAST_CORRELATION)
-            slopes = correlations * np.sqrt(_smoothed(self._mean(observed**2)) / _smoothed(self._mean(predicted**2)))
-            weights = self._ridge(self._all, settings, by_name, directions) * slopes
+            weights = self._ridge(self._all, settings, by_name, directions) * self._slopes(observed, predicted)
             for kind in (0,) if by_name else range(1, len(self._reductions)):
                 maps[kind] = self._reductions[kind].then(weights[self._kinds == kind])
         variances = _smoothed(self._mean(observed**2)) - self._mean(self._noise[:, None])
@@ -162,10 +165,11 @@ class Regression:
         trust = np.concatenate([strengths / (strengths + settings.ridge), self._label_reliability[moments.labels]])
         patterns = np.vstack([by_features, by_label]) * (trust / np.linalg.norm(trust))[:, None]
         focus = Separable.of(patterns.reshape(-1, *self._responses.grid.core), noise=1.0)
+        loud = self._responses.grid.deviations**settings.loudness
         gains = np.sqrt(focus.excess / (focus.excess + settings.focus))
         count = max(1, min(_DIRECTIONS, patterns.shape[1] // 2))
-        leading = _leading(focus.rotate(patterns) * gains, count)
-        return np.linalg.qr(focus.restore(leading * gains).T)[0]
+        leading = _leading(focus.rotate(patterns * loud) * gains, count)
+        return np.linalg.qr((focus.restore(leading * gains) * loud).T)[0]
 
     def _held_out(self, settings: Settings, by_name: bool) -> tuple[np.ndarray, np.ndarray]:
         """Stimuli × directions, observed and predicted. Each fold has its own directions, matched by their rank."""
@@ -180,11 +184,23 @@ class Regression:
         return np.vstack(observed)[order], np.vstack(predicted)[order]
 
     def _information(self, settings: Settings, by_name: bool) -> float:
-        correlations = self._correlations(*self._held_out(settings, by_name))
-        return float(-np.log1p(-np.square(_smoothed(correlations).clip(0, 0.999))).sum() / 2)
+        """The mean log probability of a held-out stimulus among the others of its fold.
 
-    def _correlations(self, observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        return self._mean(observed * predicted) / np.sqrt(self._mean(observed**2) * self._mean(predicted**2))
+        A sum over directions would be simpler, but counts twice what two directions have in common.
+        """
+        observed, predicted = self._held_out(settings, by_name)
+        predicted = predicted * self._slopes(observed, predicted)
+        precisions, fits = 1 / _smoothed(self._mean((observed - predicted) ** 2)), []
+        for rows in (evenly_spaced(fold, _MOST_CANDIDATES) for fold in self._folds):
+            scores = (observed[rows] * precisions) @ predicted[rows].T - predicted[rows] ** 2 @ precisions / 2
+            fits.append(best_sharpness(scores, np.arange(len(rows)))[1])
+        return float(np.concatenate(fits).mean())
+
+    def _slopes(self, observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """How much of each direction's prediction to believe."""
+        of_observed, of_predicted = self._mean(observed**2), self._mean(predicted**2)
+        correlations = _smoothed(self._mean(observed * predicted) / np.sqrt(of_observed * of_predicted))
+        return np.maximum(correlations, _LEAST_CORRELATION) * np.sqrt(_smoothed(of_observed) / _smoothed(of_predicted))
 
     def _mean(self, values: np.ndarray) -> np.ndarray:
         return self._weights @ values / len(values) + 1e-18

@@ -32,6 +32,7 @@ class Grid:
     spatial: np.ndarray  # components × channels
     temporal: np.ndarray  # samples × components
     core: tuple[int, int]
+    usual: np.ndarray  # channels × 1: the variance of each in a median trial
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -41,9 +42,17 @@ class Grid:
     def core_columns(self) -> np.ndarray:
         return np.arange(math.prod(self.shape)).reshape(self.shape)[: self.core[0], : self.core[1]].ravel()
 
+    @property
+    def deviations(self) -> np.ndarray:
+        """Of the core's components before they were whitened, where the loudest has 1."""
+        gains = np.outer(np.linalg.norm(self.spatial, axis=1), np.linalg.norm(self.temporal, axis=0)).ravel()
+        return np.asarray(gains.min() / gains[self.core_columns])
+
     def __call__(self, centred: np.ndarray) -> np.ndarray:
-        """Trials × components."""
-        return (self.spatial @ centred @ self.temporal).reshape(-1, math.prod(self.shape))
+        """Trials × components. A channel that is louder than usual, as in a blink, is first turned down to that."""
+        about_mean = centred - centred.mean(axis=2, keepdims=True)
+        excess = np.maximum((about_mean * about_mean).mean(axis=2, keepdims=True) / self.usual, 1)
+        return (self.spatial @ (centred / np.sqrt(excess)) @ self.temporal).reshape(-1, math.prod(self.shape))
 
 
 @dataclass(frozen=True)
@@ -79,9 +88,11 @@ def measure(trials: np.ndarray, rows: np.ndarray, stimuli: Stimuli, advance: Cal
     labels = stimuli.labels[shown]
     alike = next((kind for kind in (shown, labels) if len(set(kind)) <= (1 - _REPEATED) * len(rows)), 0 * labels)
     most = max(_LEAST_SAMPLE, _SAMPLE_VALUES // math.prod(trials.shape[1:]))
-    grid = _fit_grid(_differences(trials, rows, alike, most), _LABEL_VALUES // stimuli.label_count)
     sample = np.asarray(trials[evenly_spaced(rows, most)], np.float32)
     rough_centre = np.median(sample, axis=0)
+    variances = np.median((sample - rough_centre)[_varies(sample)].var(axis=2, keepdims=True), axis=0)
+    variances = np.maximum(variances, _EMPTY * variances.max() + np.finfo(np.float32).tiny)
+    grid = _fit_grid(_differences(trials, rows, alike, most), variances, _LABEL_VALUES // stimuli.label_count)
     usual = np.median(_energy(grid(sample - rough_centre))[_varies(sample)])
 
     core = grid.core_columns
@@ -150,7 +161,7 @@ def _differences(trials: np.ndarray, rows: np.ndarray, alike: np.ndarray, most: 
     return (first - second + _LEAST_NOISE * (first - unlike)) / math.sqrt(2)
 
 
-def _fit_grid(noise: np.ndarray, most_values: int) -> Grid:
+def _fit_grid(noise: np.ndarray, usual: np.ndarray, most_values: int) -> Grid:
     channels, samples = noise.shape[1:]
     deviations = np.median(noise.std(axis=2), axis=0)
     live = deviations > 1e-9 * deviations.max()
@@ -164,8 +175,8 @@ def _fit_grid(noise: np.ndarray, most_values: int) -> Grid:
     rows, columns = _rectangle(spatial.shape[1], temporal.shape[1], most_values)
     spatial, temporal = spatial[:, :rows], temporal[:, :columns]
     level = math.sqrt(np.median(_energy((spatial.T @ noise @ temporal).reshape(len(noise), -1)))) or 1.0
-    core = _rectangle(rows, columns, _CORE)
-    return Grid((spatial.T * gains / level).astype(np.float32), (cosines @ temporal).astype(np.float32), core)
+    spatial, temporal = (spatial.T * gains / level).astype(np.float32), (cosines @ temporal).astype(np.float32)
+    return Grid(spatial, temporal, _rectangle(rows, columns, _CORE), usual)
 
 
 def _rectangle(rows: int, columns: int, most: int) -> tuple[int, int]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from eegcodec.data.pictures import miniatures_of
 from eegcodec.training.fitted import Targets
+from eegcodec.training.targets import Photographs
 
 
 @dataclass(frozen=True)
@@ -18,24 +19,28 @@ class Stimuli:
     pictures: np.ndarray | None
     names: np.ndarray  # the label's embedding
     meaning: np.ndarray  # the picture's embedding; failing that the caption's, and failing that the label's
-    layout: np.ndarray | None  # the picture's miniature
+    layout: np.ndarray | None  # the picture's miniature, then any contrasts, times `layout_gains`
+    layout_gains: np.ndarray | None
 
     @classmethod
-    def of(cls, targets: Targets, embeddings: np.ndarray | None) -> Stimuli:
-        """`embeddings` has a row for each of the targets' pictures."""
+    def of(cls, targets: Targets, photographs: Photographs | None) -> Stimuli:
         columns = [target.rows for target in (targets.labels, targets.captions, targets.pictures) if target]
         _, first, rows = np.unique(np.stack(columns, axis=1), axis=0, return_index=True, return_inverse=True)
         labels = targets.labels.rows[first]
         names = meaning = targets.labels.vectors[labels]
-        captions = pictures = layout = None
+        captions = pictures = layout = gains = None
         if targets.captions:
             captions = targets.captions.rows[first]
             meaning = targets.captions.vectors[captions]
         if targets.pictures:
             pictures = targets.pictures.rows[first]
-            layout = miniatures_of(targets.pictures.thumbnails)[pictures]
-            meaning = meaning if embeddings is None else embeddings[pictures]
-        return cls(rows.ravel(), labels, captions, pictures, names, meaning, layout)
+            parts = [miniatures_of(targets.pictures.thumbnails)]
+            if photographs:
+                meaning = photographs.embeddings[pictures]
+                parts.append(photographs.contrasts)
+            gains = np.concatenate([np.full(part.shape[1], 1 / _spread(part), np.float32) for part in parts])
+            layout = np.hstack(parts)[pictures] * gains
+        return cls(rows.ravel(), labels, captions, pictures, names, meaning, layout, gains)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -43,3 +48,7 @@ class Stimuli:
     @property
     def label_count(self) -> int:
         return int(self.labels.max()) + 1
+
+
+def _spread(vectors: np.ndarray) -> float:
+    return float(np.sqrt(vectors.var(axis=0).sum())) or 1.0

@@ -24,7 +24,7 @@ FEWEST_ROWS = 1024  # shorter stretches are all warm-up
 _VALUE_BITS = 28  # at most, with the fraction, so that no sum of a value, a prediction and a residual overflows
 _CENTRED_ROWS = 64  # about, that give each channel's mean
 
-# Frozen
+# Tunable
 _MOST_NUMBER_BYTES = 32  # for a number, and its share of its list's shift
 
 
