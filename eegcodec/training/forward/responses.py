@@ -21,6 +21,7 @@ _LEAST_SAMPLE = 64  # trials
 _BATCH_VALUES = 1 << 22
 _EMPTY = 1e-5  # of a loud component's variance; a filter or a reference leaves less than this
 _LEAST_NOISE = 0.03  # of the amplitude by which any two trials differ, so that noiseless data can be whitened
+_CEILING = 1.5  # times a channel's median variance; a lower one would upset the whitening of ordinary trials
 _MOST_WEIGHT = 2.0  # of a quiet trial, where the median one has 1
 _REPEATED = 0.3  # the share of trials that must repeat a stimulus, for the differences to measure the noise
 
@@ -32,7 +33,7 @@ class Grid:
     spatial: np.ndarray  # components × channels
     temporal: np.ndarray  # samples × components
     core: tuple[int, int]
-    usual: np.ndarray  # channels × 1: the variance of each in a median trial
+    ceilings: np.ndarray  # channels × 1 variances
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -49,9 +50,9 @@ class Grid:
         return np.asarray(gains.min() / gains[self.core_columns])
 
     def __call__(self, centred: np.ndarray) -> np.ndarray:
-        """Trials × components. A channel that is louder than usual, as in a blink, is first turned down to that."""
+        """Trials × components. A channel that passes its ceiling, as in a blink, is first turned down to it."""
         about_mean = centred - centred.mean(axis=2, keepdims=True)
-        excess = np.maximum((about_mean * about_mean).mean(axis=2, keepdims=True) / self.usual, 1)
+        excess = np.maximum((about_mean * about_mean).mean(axis=2, keepdims=True) / self.ceilings, 1)
         return (self.spatial @ (centred / np.sqrt(excess)) @ self.temporal).reshape(-1, math.prod(self.shape))
 
 
@@ -91,8 +92,8 @@ def measure(trials: np.ndarray, rows: np.ndarray, stimuli: Stimuli, advance: Cal
     sample = np.asarray(trials[evenly_spaced(rows, most)], np.float32)
     rough_centre = np.median(sample, axis=0)
     variances = np.median((sample - rough_centre)[_varies(sample)].var(axis=2, keepdims=True), axis=0)
-    variances = np.maximum(variances, _EMPTY * variances.max() + np.finfo(np.float32).tiny)
-    grid = _fit_grid(_differences(trials, rows, alike, most), variances, _LABEL_VALUES // stimuli.label_count)
+    ceilings = _CEILING * np.maximum(variances, _EMPTY * variances.max() + np.finfo(np.float32).tiny)
+    grid = _fit_grid(_differences(trials, rows, alike, most), ceilings, _LABEL_VALUES // stimuli.label_count)
     usual = np.median(_energy(grid(sample - rough_centre))[_varies(sample)])
 
     core = grid.core_columns
@@ -161,7 +162,7 @@ def _differences(trials: np.ndarray, rows: np.ndarray, alike: np.ndarray, most: 
     return (first - second + _LEAST_NOISE * (first - unlike)) / math.sqrt(2)
 
 
-def _fit_grid(noise: np.ndarray, usual: np.ndarray, most_values: int) -> Grid:
+def _fit_grid(noise: np.ndarray, ceilings: np.ndarray, most_values: int) -> Grid:
     channels, samples = noise.shape[1:]
     deviations = np.median(noise.std(axis=2), axis=0)
     live = deviations > 1e-9 * deviations.max()
@@ -176,7 +177,7 @@ def _fit_grid(noise: np.ndarray, usual: np.ndarray, most_values: int) -> Grid:
     spatial, temporal = spatial[:, :rows], temporal[:, :columns]
     level = math.sqrt(np.median(_energy((spatial.T @ noise @ temporal).reshape(len(noise), -1)))) or 1.0
     spatial, temporal = (spatial.T * gains / level).astype(np.float32), (cosines @ temporal).astype(np.float32)
-    return Grid(spatial, temporal, _rectangle(rows, columns, _CORE), usual)
+    return Grid(spatial, temporal, _rectangle(rows, columns, _CORE), ceilings)
 
 
 def _rectangle(rows: int, columns: int, most: int) -> tuple[int, int]:
