@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from eegcodec.data.folds import above_chance, balanced_accuracy, class_weights
 from eegcodec.data.predictions import Predictions
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.labels import LabelReader
 from eegcodec.semantic.latents import Latents, pack, run_encoder, synthesise, unpack
+from eegcodec.training.forward.route import FEW_LABELS
 from eidformat.container import MAX_CHUNK_TRIALS, Header, Kind, pack_slice
 
 _BATCH = 64
@@ -40,16 +42,26 @@ def held_out_scores(
     sizes[Kind.OCL] += len(header.packed)
     accuracy, chance = balanced_accuracy(labels, posterior.argmax(axis=1) == labels), 1 / posterior.shape[1]
     discount = ndtri(_FALSE_ALARMS) / ndtri(_FALSE_ALARMS / candidates)  # Bonferroni's correction
+    beats_chance = above_chance(labels, chance + discount * (accuracy - chance), chance)
     scores = {
         "trials": len(labels),
         "balanced_accuracy": round(accuracy, 4),
         "confidence": round(float(class_weights(labels) @ posterior.max(axis=1)), 4),
         "chance": round(chance, 4),
-        "above_chance": above_chance(labels, chance + discount * (accuracy - chance), chance),
+        "above_chance": beats_chance
+        or (posterior.shape[1] > FEW_LABELS and _ranks_well(posterior, labels, candidates)),
         "bits": {kind.name.lower(): round(8 * size / len(labels), 1) for kind, size in sizes.items()},
     }
     answers = posterior.argmax(axis=1)
     return scores, Predictions(labels, answers, reader.confidences(posterior)[np.arange(len(labels)), answers])
+
+
+def _ranks_well(posterior: np.ndarray, labels: np.ndarray, candidates: int) -> bool:
+    """Among very many labels a useful model is seldom exactly right, but the true one ranks above most others."""
+    tested, places = np.unique(labels, return_inverse=True)
+    ranks = rankdata(posterior[:, tested], axis=1)[np.arange(len(labels)), places]
+    leads = np.bincount(places, ranks) / np.bincount(places) - (len(tested) + 1) / 2  # repetitions are not independent
+    return bool(leads.mean() * np.sqrt(len(leads) - 1) > -ndtri(_FALSE_ALARMS / candidates) * leads.std())
 
 
 def _latents(model: Model, kind: Kind, inputs: dict[str, np.ndarray], starts: range) -> np.ndarray:

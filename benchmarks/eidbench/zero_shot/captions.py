@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+import numpy as np
+
 import eegcodec
 from eegcodec.semantic.answers import Decoded
 from eidbench.upper_layers import typical_caption
@@ -19,8 +21,10 @@ def shown_captions(test: Stimuli, condition: str) -> list[str]:
 
 def written_captions(task: Task, link: Link, condition: str, results: list[Decoded]) -> dict[str, list[str]]:
     """Each method's caption for each of `results`, which were decoded with the receiver's labels."""
+    decoded = [result.caption or "" for result in results]
     written = {
-        DECODED: [result.caption or "" for result in results],
+        DECODED: decoded,
+        "control: those captions, shuffled": np.random.default_rng(0).permutation(decoded).tolist(),
         "label alone: the receiver's label, in a template": [
             f"a photo of a {result.label}" if result.label else "" for result in results
         ],

@@ -11,7 +11,7 @@ from eegcodec.data.pictures import MINIATURE_SIDE
 from eegcodec.training.fitted import Targets, prior_members
 from eegcodec.training.forward.fit import Expectation, Fit, level_of
 from eegcodec.training.forward.layers import Layer, entropy, joined, level_table, next_layer, noise_at, prior_of
-from eegcodec.training.forward.likelihood import Reading, remainder
+from eegcodec.training.forward.likelihood import Reading, remainder, second_moment
 from eegcodec.training.forward.shortlist import Shortlist, Templates
 from eegcodec.training.graphs import trace
 from eegcodec.training.targets import Members
@@ -44,12 +44,14 @@ class Design:
         return self.fit.labels(self.tuning.trust)
 
     @cached_property
-    def captions(self) -> np.ndarray:
-        """Each caption's expected response."""
-        means = self.fit.meanings.means
+    def captions(self) -> Expectation:
+        meanings = self.fit.meanings
+        means = meanings.means
         if not self.searchable:
             means = means + (self.labels.means - self.fit.names.means)[self.fit.stimuli.labels]
-        return self.fit.by_caption(means)
+        by_caption = self.fit.by_caption(means)
+        within = second_moment(means - by_caption[self.fit.stimuli.captions])
+        return Expectation(by_caption, remainder(meanings.explained, within), meanings.unexplained + within)
 
     @cached_property
     def layers(self) -> dict[str, Layer]:
@@ -72,9 +74,12 @@ class Design:
 
     def reading(self, what: str) -> Reading:
         """For "labels", for "captions", or for pictures from the layers up to the one named."""
-        top, expectation = {"labels": ("ocl", self.labels), "captions": ("icl", self.fit.meanings)}.get(
-            what, (what, self.fit.pictures)
-        )
+        if what == "labels":
+            top, expectation = "ocl", self.labels
+        elif what == "captions":
+            top, expectation = "icl", self.captions
+        else:
+            top, expectation = what, self.fit.pictures
         return Reading.of(self.up_to(top), expectation.unexplained).sharpened(self.tuning.sharpness.get(what, 1.0))
 
     def features(self, trials: np.ndarray) -> np.ndarray:
@@ -99,7 +104,7 @@ class Design:
         decoders = {"ocl": self._label_embedding}
         if "icl" in self.layers and targets.captions:
             decoders["icl"] = self._evidence("captions")
-            members |= targets.captions.caption_members(self.reading("captions").anchors(self.captions))
+            members |= targets.captions.caption_members(self.reading("captions").anchors(self.captions.means))
         if "scl" in self.layers and targets.pictures:
             decoders["scl"] = self._drawing(targets.pictures.thumbnails)
         features = 1 + sum(len(layer.steps) for layer in self.layers.values())

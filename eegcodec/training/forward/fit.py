@@ -14,6 +14,7 @@ from eegcodec.training.forward.stimuli import Stimuli
 from eegcodec.training.graphs import rounded
 
 _LEAST_NOISE = 2.0**-10  # of a median trial's
+_IMPLIED_RIDGE = 3.0  # in stimuli
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,16 @@ class Fit:
 
     @cached_property
     def meanings(self) -> Expectation:
-        """Of each stimulus, without its layout."""
-        return self._expectation(self.forward.meaning(self.stimuli.meaning))
+        """Of each stimulus from its meaning, with as much of its layout as that implies: a beach is blue above."""
+        means = self.forward.meaning(self.stimuli.meaning)
+        if self.forward.layout and self.stimuli.layout is not None:
+            centred = self.stimuli.meaning - self.forward.meaning.centre
+            shown = self.responses.weights > 0
+            gram = centred[shown].T @ centred[shown]
+            gram += (_IMPLIED_RIDGE * np.trace(gram) / shown.sum() + 1e-9) * np.eye(len(gram))
+            cross = centred[shown].T @ self.forward.layout(self.stimuli.layout[shown])
+            means = means + centred @ np.linalg.solve(gram, cross)
+        return self._expectation(means)
 
     @property
     def signal(self) -> np.ndarray:

@@ -20,7 +20,8 @@ LIMIT = ALPHABET // 2 - 1  # of a projection's or a level's magnitude
 LEVEL_BASE = math.sqrt(2)  # level n is a noise variance of this to the power −n, where a median trial has 1
 
 _DESIGN_NOISE = 1 / 8  # between a single trial and a long average
-_KEPT = 0.995  # of the information, by the directions that a layer takes
+_KEPT = 0.995  # of the information, by the directions that the top layer takes
+_KEPT_BELOW = 0.9  # by those of another; the rest lies in many directions that do more for the layers above
 _LOSS = 0.005  # of the information; finer steps than lose this much are a waste of bits
 _BITS_A_DIRECTION = 2.75  # at least, on average
 _STEPS = (0.15, 8.0)  # in deviations
@@ -83,10 +84,9 @@ def next_layer(
     taken = joined(below).basis if below else np.zeros((len(signal), 0))
     free = np.linalg.qr(taken, "complete")[0][:, taken.shape[1] :]
     basis = _principal(wanted, free)
-    worth_having = _enough(_ratios(predictable, signal, _principal(predictable, free)))
-    count = max(
-        1, min(_enough(_ratios(wanted, signal, basis)), int(share * worth_having), int(bits / _BITS_A_DIRECTION))
-    )
+    worth_having = _enough(_ratios(predictable, signal, _principal(predictable, free)), _KEPT)
+    needed = _enough(_ratios(wanted, signal, basis), _KEPT if share == 1 else _KEPT_BELOW)
+    count = max(1, min(needed, int(share * worth_having), int(bits / _BITS_A_DIRECTION)))
     basis = basis[:, :count]
     ratios = np.maximum(_ratios(wanted, signal, basis), _ratios(predictable, signal, basis))
     return Layer(basis.astype(np.float32), _along(signal, basis).astype(np.float32), _steps(ratios, bits))
@@ -106,9 +106,9 @@ def _ratios(explained: np.ndarray, signal: np.ndarray, basis: np.ndarray) -> np.
     return part / (np.maximum(_along(signal, basis) - part, 0) + _DESIGN_NOISE)
 
 
-def _enough(ratios: np.ndarray) -> int:
+def _enough(ratios: np.ndarray, kept: float) -> int:
     information = np.cumsum(np.log1p(ratios))
-    return int(np.searchsorted(information, _KEPT * information[-1])) + 1
+    return int(np.searchsorted(information, kept * information[-1])) + 1
 
 
 def _steps(ratios: np.ndarray, bits: float) -> np.ndarray:

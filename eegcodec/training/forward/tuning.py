@@ -91,7 +91,7 @@ def tune_captions(design: Design, held_out: HeldOut, texts: list[str]) -> tuple[
     tried = evenly_spaced(np.arange(len(held_out.stimuli)), _CAPTIONS_TRIED)
     evidence, anchors = (
         held_out.evidence(design, "captions")[tried],
-        design.reading("captions").anchors(design.captions),
+        design.reading("captions").anchors(design.captions.means),
     )
     truth, words = captions[held_out.stimuli[tried]], Words([texts[row] for row in known])
 
