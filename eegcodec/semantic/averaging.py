@@ -32,7 +32,7 @@ def analyse_groups(
     sound = 2 * tallies[:, Flag.OK] > tallies.sum(axis=1)
     group_flags = np.where(sound, Flag.OK, 1 + tallies[:, 1:].argmax(axis=1))
     used = (flags == Flag.OK) | ~sound[groups]
-    if left_out := np.count_nonzero(~used):
+    if left_out := int(np.count_nonzero(~used)):
         note(f"Left out of the means: {plural(left_out, 'repetition')} unlike the training data.")
 
     counts = np.bincount(groups[used])[:, None].astype(np.float32)

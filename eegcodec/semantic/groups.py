@@ -23,10 +23,10 @@ def read_groups(source: object, trials: Trials, average: Grouping) -> np.ndarray
     A group never joins two subjects.
     """
     if not isinstance(average, str):
-        if np.shape(average) != (len(trials),):
+        if (shape := np.asarray(average).shape) != (len(trials),):
             raise InputError(
                 f"{option('average')} takes a column's name, or a key for each of the {len(trials):,} trials; "
-                f"got the shape {np.shape(average)}."
+                f"got the shape {shape}."
             )
         return numbered(average)[1]
     name = "_".join(average.casefold().replace("-", " ").split())

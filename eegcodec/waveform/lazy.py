@@ -67,7 +67,8 @@ class _FileSamples(Samples):
 
     def __init__(self, source: Path | bytes, threads: int | None) -> None:
         super().__init__(None)
-        self.source, self._threads, self._mark = source, threads, None
+        self.source, self._threads = source, threads
+        self._mark: tuple[int, int] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"signal": None}

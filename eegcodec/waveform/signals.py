@@ -31,7 +31,7 @@ def in_place(stored: Stored) -> Stored | None:
     if descriptor.origin == Origin.BRAINVISION:
         return brainvision.viewed(stored)
     if descriptor.origin == Origin.FILES:
-        return (view := read_view(descriptor)) and Viewed(stored, view, descriptor.metadata)
+        return Viewed(stored, view, descriptor.metadata) if (view := read_view(descriptor)) else None
     return stored
 
 

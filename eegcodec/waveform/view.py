@@ -1,7 +1,7 @@
 """How the tracks of stored files make the signal that their reader gave, so that it is read without restoring them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -140,7 +140,7 @@ def _checked_view(stated: dict[str, Any], tracks: Sequence[Track]) -> View:
 def calibrate(stored: np.ndarray, calibration: np.ndarray, out: np.ndarray) -> np.ndarray:
     """Of values whose last two axes are channels × samples. Steps that change nothing are left out, being slow."""
     out[...] = stored
-    steps = (np.divide, np.multiply, np.add, _round_to_single, np.multiply)
+    steps: tuple[Callable[..., object], ...] = (np.divide, np.multiply, np.add, _round_to_single, np.multiply)
     for step, column, needed in zip(steps, calibration.T, (calibration != _NEUTRAL).any(axis=0), strict=True):
         if needed:
             step(out, column[:, None], out=out)
@@ -236,7 +236,7 @@ class Viewed(StandIn):
         return range(parts[0].start, parts[-1].stop)
 
     def note_holes(self) -> None:
-        rate = self.descriptor.metadata.get("sfreq")
+        rate = self.descriptor.metadata.get("sfreq", 0)
         for hole in self.holes() if self.view.origin == Origin.RAW and is_number(rate) and rate else ():
             if hole.tile not in self.stored.explained:
                 self.stored.explained.add(hole.tile)

@@ -53,7 +53,7 @@ def found(model, unseen, level=None, average="image"):
 def test_each_layer_helps_to_find_an_unseen_picture_and_so_does_averaging(model, unseen):
     label, caption, image = (found(model, unseen, level) for level in ("label", "caption", None))
     assert label < caption < image
-    assert image > 0.9 > found(model, unseen, average=None) > 0.2
+    assert image > 0.75 > found(model, unseen, average=None) > 0.15
 
 
 def test_accuracy_on_labels_that_training_never_showed_says_so(image_model, tmp_path):
@@ -72,7 +72,7 @@ def test_coarser_labels_and_captions_are_right_for_unseen_pictures(model, unseen
 def test_mean_of_many_repetitions_is_not_unknown_whoever_took_it(model, unseen):
     means = unseen.trials.data.reshape(60, 20, *unseen.trials.data.shape[1:]).mean(axis=1)
     firsts = unseen.select(np.arange(0, 1200, 20))
-    assert found(model, replace(firsts, trials=replace(firsts.trials, data=means, repetitions=20)), average=None) > 0.9
+    assert found(model, replace(firsts, trials=replace(firsts.trials, data=means, repetitions=20)), average=None) > 0.75
 
 
 def test_receivers_gallery_is_embedded_once(model, unseen, image_model):

@@ -33,7 +33,7 @@ def with_sz3(signal: Signal) -> Ratios:
 
 def with_wavpack(values: np.ndarray) -> Ratios:
     """Empty where WavPack is not installed, or does not take the type."""
-    peer = _quickest(partial(measure.their_point, *peers.settings("wavpack", values.ndim), values))
+    peer = _quickest(partial(measure.their_point, peers.settings("wavpack", values.ndim)[0], values))
     return [*_ratios(peer, values, None)] if peer and peer.encode_seconds and peer.decode_seconds else []
 
 

@@ -108,7 +108,8 @@ def _fit_layers(
     stack = Stack(LabelLayer.fit(examples, validated.label_of, prior, budgets["ocl"]))
     labels, groups = stack.base.within.shape
     members: Members = {}
-    stacks, below = {}, {}
+    stacks: dict[str, Stack] = {}
+    below: dict[str, tuple[int, ...]] = {}
     for layer in layers:
         latents, received = stack.run(features)
         contexts = np.zeros(len(features), int)

@@ -101,7 +101,7 @@ class Design:
                 lambda text: labels.anchors(forward.name(text)), {"text": forward.name.centre.shape}
             ),
         }
-        decoders = {"ocl": self._label_embedding}
+        decoders: dict[str, Callable[[np.ndarray], np.ndarray]] = {"ocl": self._label_embedding}
         if "icl" in self.layers and targets.captions:
             decoders["icl"] = self._evidence("captions")
             members |= targets.captions.caption_members(self.reading("captions").anchors(self.captions.means))

@@ -120,7 +120,7 @@ def measure(trials: np.ndarray, rows: np.ndarray, stimuli: Stimuli, advance: Cal
     alike_of_stimulus[shown] = alike
     add_rows(alike_sums, alike_of_stimulus, sums, np.ones(len(sums), np.float32))
     alike_sums /= np.sqrt(np.maximum(np.bincount(alike, weights), 1e-9))[:, None]
-    freedom = max(1, np.count_nonzero(weights) - len(set(alike)))
+    freedom = max(1, int(np.count_nonzero(weights)) - len(set(alike)))
     whitening = _whitening((scatter - alike_sums.T @ alike_sums) / freedom, freedom)
 
     means = _centred_means(sums, stimulus_weights, mean[core]) @ whitening

@@ -103,7 +103,8 @@ class Shortlist:
             for place in range(self.length)
         ]
         unlisted = (1 - sum(listed[1:], listed[0])).clip(0, 1)
-        wanted, corrected = _log_sum(scores - (1 - unlisted) * _FAR), []
+        wanted = _log_sum(scores - (1 - unlisted) * _FAR)
+        corrected: list[np.ndarray] = []
         for place in reversed(range(self.length)):
             column = self.length * count + place
             wanted = wanted + latent[:, column : column + 1] * _ODDS_STEP + _TIE

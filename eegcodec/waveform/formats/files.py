@@ -43,7 +43,7 @@ def within_bound(paths: Sequence[Path], fidelity: Fidelity, signal: Contents) ->
     """Only the rows that `signal` gives as voltages may change. None where they are not found in the files."""
     files = Files(paths, exact=False)
     matched = match(signal, _apart(find_samples(files), files), files, fidelity.bound)
-    return matched and _contents(files, matched, fidelity)
+    return _contents(files, matched, fidelity) if matched else None
 
 
 def exact_channels(contents: Contents) -> list[str]:

@@ -78,7 +78,7 @@ class Blocks:
             return
         self.length += blocks * samples
         if self._runs and blocks == 1:
-            last_file, last_offset, count, last_stride, last_samples = self._runs[-len(RUN) :]
+            last_file, last_offset, count, last_stride, last_samples = self._runs[-len(RUN.names or ()) :]
             step = offset - last_offset if count == 1 else last_stride
             if (last_file, last_offset + count * step, last_samples) == (file, offset, samples) and step > 0:
                 self._runs[-3:-1] = array("q", (count + 1, step))

@@ -62,8 +62,10 @@ def fit_for(channels: int, step: int) -> Fit:
     """`step` is the quantiser's, or 0 where values come back exactly."""
     width = max(channels, _TERMS + 1) + 3
     series, firsts = aligned(max(channels, 3) * _SPAN, f32), np.zeros(width, np.int64)
-    matrices = (np.empty((rows, width)) for rows in (channels, _TERMS + 1, _TERMS, 2))
-    return Fit(series, firsts, *matrices, np.empty(_TERMS, np.int64), np.empty(_TERMS), *_dither(step))
+    matrices = np.empty((channels, width)), np.empty((_TERMS + 1, width)), np.empty((_TERMS, width))
+    return Fit(
+        series, firsts, *matrices, np.empty((2, width)), np.empty(_TERMS, np.int64), np.empty(_TERMS), *_dither(step)
+    )
 
 
 @kernel
@@ -141,7 +143,7 @@ def _choose_sources(fit: Fit, channel: int, rows: int, settings: np.ndarray) -> 
         for j in range(channel):
             energy = abs(get(left, j)) + 16 * _RIDGE * get(across, j * width + j)
             if get(left, width + j) * get(left, width + j) > most * energy:
-                best, most = j, get(left, width + j) * get(left, width + j) / energy
+                best, most = np.int64(j), get(left, width + j) * get(left, width + j) / energy
         if best < 0 or most <= 0:
             break
         _eliminate(fit, across, channel, count, best)
@@ -192,7 +194,7 @@ def _choose_taps(
         # The sums hold only part of the tile, and each term explains some of that part by chance.
         cost = rows / 2 * np.log2(energy) + term * (_LAG_BITS + rows / (length - now))
         if term >= FIRST_LAG - 1 and cost < least:
-            count, least, noise = term + 1, cost, energy / rows
+            count, least, noise = np.int64(term + 1), cost, energy / rows
     put(settings, row + stretches.TAP_EXPONENT, _solve(fit, target, count, noise, np.int64(DISTANCE_BITS)))
     put(settings, row + stretches.LAGS, count - FIRST_LAG)
     for term in range(count):
@@ -209,7 +211,7 @@ def _usual_size(residuals: np.ndarray, channel: int) -> int:
             total = total + minimum(to_float(load_wide(residuals, at + WIDE)), floats(cap))
         mean = 2 * lane_sum(total) / size
         cap = f32(4 * mean + 2)
-    return min(np.int64(2 * np.log2(max(128 * mean, 1.0)) + 0.4), MAX_USUAL)
+    return min(int(2 * np.log2(max(128 * mean, 1.0)) + 0.4), MAX_USUAL)
 
 
 @kernel

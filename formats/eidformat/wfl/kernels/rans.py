@@ -86,7 +86,7 @@ def _levels(usuals: np.ndarray) -> np.ndarray:
 
 def _ends(rows: int, steps: int) -> np.ndarray:
     """The step of each lane that the last row is, or would be."""
-    return np.arange(rows - 1, rows - 1 - WIDE * steps, -steps, np.int32)
+    return np.arange(rows - 1, rows - 1 - WIDE * steps, -steps, dtype=np.int32)
 
 
 def _frequencies() -> np.ndarray:

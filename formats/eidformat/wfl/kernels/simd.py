@@ -51,7 +51,7 @@ def lanes(*shape: int, dtype: type = np.float32) -> np.ndarray:
 
 def aligned(count: int, dtype: type) -> np.ndarray:
     """Room for values of four bytes, in which no vector straddles two cache lines."""
-    room = np.empty(count + WIDE, dtype)
+    room: np.ndarray = np.empty(count + WIDE, dtype)
     first = -ctypes.addressof(ctypes.c_char.from_buffer(room)) // 4 % WIDE
     return room[first : first + count]
 
@@ -74,7 +74,7 @@ def _address(
     if signature.args[0].layout != "C":
         raise TypeError("A flat index needs an array in row-major order.")
     array, at = context.make_array(signature.args[0])(context, builder, arguments[0]), arguments[1]
-    if numba.config.BOUNDSCHECK:
+    if numba.config.BOUNDSCHECK:  # type: ignore[attr-defined]
         count = context.get_abi_sizeof(vector) * 8 // signature.args[0].dtype.bitwidth
         for index in (at, builder.add(at, at.type(count - 1))):
             cgutils.do_boundscheck(context, builder, index, array.nitems)

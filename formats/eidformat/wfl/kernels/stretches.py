@@ -83,7 +83,7 @@ def write_settings(stream: np.ndarray, numbers: np.ndarray, settings: np.ndarray
         for which in range(5):
             first, count = _list_of(settings, row, which)
             at = write_list(stream, at, settings, first, count)
-    return at
+    return int(at)
 
 
 @kernel

@@ -85,7 +85,7 @@ def quantise(matrix: np.ndarray, whole: bool, units: np.ndarray | float = 1.0) -
     rows, channels = matrix.shape
     if rows < FEWEST_ROWS:
         return None
-    by_channel = np.require(matrix.T, np.float64 if matrix.dtype == np.float16 else None, "CAW")
+    by_channel = np.require(matrix.T, np.float64 if matrix.dtype == np.float16 else matrix.dtype, ("C", "A", "W"))
     ends = np.array([by_channel.min(axis=1), by_channel.max(axis=1)], np.float64)
     if not np.isfinite(ends).all():
         return quantise(finite_reals(matrix), whole, units)
