@@ -165,7 +165,7 @@ class Placeholder(NDArrayOperatorsMixin):
         return self._reduce("ReduceMin", axis, keepdims)
 
     def _reduce(self, operator: str, axis: int, keepdims: bool) -> np.ndarray:
-        example = np.max(self.example, axis=axis, keepdims=keepdims)
+        example = np.maximum.reduce(self.example, axis=axis, keepdims=keepdims)
         return self.apply(operator, [self, _Integers([axis])], example, keepdims=int(keepdims))
 
 

@@ -82,7 +82,7 @@ class _FileSamples(Samples):
         content, known = self.content(), self._mark
         mark = len(content), zlib.crc32(content[-_MARK_BYTES:], zlib.crc32(content[:_MARK_BYTES]))
         if known not in (None, mark):
-            raise InputError(f"{self.source} has changed since it was opened. Open it again.")
+            raise InputError(f"{self.source!s} has changed since it was opened. Open it again.")
         stored = Stored(parse(content), strict=False, threads=self._threads)
         with held_notes() as held:
             self._mark, self.signal = mark, in_place(TileCache(stored))
