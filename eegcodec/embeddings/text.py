@@ -9,7 +9,7 @@ import numpy as np
 from eegcodec.embeddings.clip import clip_embedder, is_clip
 from eegcodec.support.errors import option
 from eegcodec.support.extras import require_extra
-from eegcodec.support.pretrained import cause_of
+from eegcodec.support.pretrained import cause_of, limit_hub_wait
 from eidformat.errors import ModelError
 
 DEFAULT_TEXT_MODEL = "all-MiniLM-L6-v2"
@@ -44,6 +44,7 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 def _load(text_model: str, device: str) -> Embedder:
     if text_model != DEFAULT_TEXT_MODEL:
         require_extra("train", f"The text model {text_model}")
+    limit_hub_wait()
     try:
         if is_clip(text_model):
             return clip_embedder(text_model, device)
