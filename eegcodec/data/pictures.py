@@ -1,6 +1,8 @@
 """Reading pictures, and shrinking them to thumbnails and to the miniatures by which a gallery is searched."""
 
 import io
+import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +14,35 @@ from eidformat.latents import THUMBNAIL_SIDE
 MINIATURE_SIDE = 8
 GALLERY_SIDE = 256
 
+_READ_AHEAD = 64  # pictures
+
 
 def read_picture(path: Path, side: int = GALLERY_SIDE) -> Image.Image:
     """An upright RGB picture of at most `side` pixels a side, with any transparency over white."""
     try:
         with Image.open(path) as opened:
             opened.thumbnail((side, side))
-            picture = ImageOps.exif_transpose(opened).convert("RGBA")
+            picture = ImageOps.exif_transpose(opened)
+            if not picture.has_transparency_data:
+                return picture.convert("RGB")
+            picture = picture.convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"Cannot read the picture {path}: {error}") from None
     return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+
+
+def from_each[Result](
+    paths: Sequence[Path], function: Callable[[Image.Image], Result], progress: bool = False
+) -> list[Result]:
+    """Reads the pictures on several threads. With `progress`, a terminal shows a bar if that takes long."""
+    from concurrent.futures import ThreadPoolExecutor  # these two would slow the start of every command
+
+    from tqdm import tqdm
+
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+        results = pool.map(lambda path: function(read_picture(path)), paths, buffersize=_READ_AHEAD)
+        hidden = None if progress else True
+        return list(tqdm(results, "Reading pictures", len(paths), False, unit="picture", disable=hidden, delay=1))
 
 
 def thumbnail_of(picture: Image.Image) -> np.ndarray:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from eegcodec.data.pictures import GALLERY_SIDE, MINIATURE_SIDE, miniatures_of, read_picture, thumbnail_of
+from eegcodec.data.pictures import GALLERY_SIDE, MINIATURE_SIDE, from_each, miniatures_of, read_picture, thumbnail_of
 from eegcodec.model.loaded import Model
 from eegcodec.support.files import PathLike
 from eidformat.errors import InputError, ModelError
@@ -78,7 +78,7 @@ def folder_gallery(folder: PathLike, label_names: Sequence[str]) -> Gallery:
     )
     return Gallery(
         [path.relative_to(folder).as_posix() for path in paths],
-        np.concatenate([miniatures_of(thumbnail_of(read_picture(path))) for path in paths]),
+        miniatures_of(np.array(from_each(paths, thumbnail_of))),
         np.where(by_folder >= 0, by_folder, by_file),
         np.full(len(paths), -1),
         lru_cache(maxsize=256)(lambda row: np.asarray(read_picture(paths[row]))),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eegcodec.data.contrasts import CONTRASTS, contrasts_of
-from eegcodec.data.pictures import read_picture
+from eegcodec.data.pictures import from_each
 from eegcodec.model.loaded import Model
 from eegcodec.semantic.gallery import Gallery
 from eegcodec.semantic.labels import similarity
@@ -20,7 +20,7 @@ class Search:
         self._model = model
         if gallery.paths:
             embeddings = _embedded(model, gallery, image_model)
-            contrasts = np.array([contrasts_of(read_picture(path)) for path in gallery.paths])
+            contrasts = np.array(from_each(gallery.paths, contrasts_of, progress=True))
         else:
             embeddings = model.file.array("gallery/embeddings", np.float32, len(gallery.names), None)
             contrasts = model.file.array("gallery/contrasts", np.float32, len(gallery.names), CONTRASTS)

@@ -11,7 +11,7 @@ from PIL import Image
 from eegcodec.data.contrasts import contrasts_of
 from eegcodec.data.dataset import Dataset
 from eegcodec.data.folds import numbered
-from eegcodec.data.pictures import miniatures_of, picture_bytes, read_picture, thumbnail_of
+from eegcodec.data.pictures import from_each, miniatures_of, picture_bytes, thumbnail_of
 from eegcodec.embeddings.images import embed_pictures
 from eegcodec.embeddings.text import embed, unit_rows
 
@@ -62,11 +62,11 @@ class Pictures:
     rows: np.ndarray
 
     @classmethod
-    def of(cls, dataset: Dataset) -> Pictures | None:
+    def of(cls, dataset: Dataset, progress: bool = False) -> Pictures | None:
         if dataset.images is None:
             return None
         paths, rows = numbered(dataset.images)
-        return cls(np.array([thumbnail_of(read_picture(path)) for path in paths]), rows)
+        return cls(np.array(from_each(paths, thumbnail_of, progress)), rows)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Photographs:
     def of(cls, images: Sequence[Path], image_model: str, device: str, progress: bool) -> Photographs:
         paths = numbered(images)[0]
         embeddings = embed_pictures(paths, image_model, device, progress)
-        return cls(embeddings, np.array([contrasts_of(read_picture(path)) for path in paths]))
+        return cls(embeddings, np.array(from_each(paths, contrasts_of, progress)))
 
     def members(self, rows: np.ndarray) -> Members:
         return {"gallery/embeddings": self.embeddings[rows], "gallery/contrasts": self.contrasts[rows]}
@@ -93,8 +93,7 @@ def gallery_members(
     assert dataset.images is not None
     trials = np.unique(pictures.rows, return_index=True)[1]
     trials = trials[np.linspace(0, len(trials) - 1, min(len(trials), MAX_GALLERY)).round().astype(int)]
-    opened = (read_picture(dataset.images[trial]) for trial in trials)
-    files = list(map(_smallest_file, opened))
+    files = from_each([dataset.images[trial] for trial in trials], _smallest_file)
     ends = np.cumsum([len(file) for file in files])
     caption_rows = captions.rows[trials] if captions else np.full(len(trials), -1)
     return (photographs.members(pictures.rows[trials]) if photographs else {}) | {

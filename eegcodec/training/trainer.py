@@ -76,7 +76,7 @@ def train_models(
     targets = Targets(
         Texts.of(dataset.labels, options.label_space, options.label_prompt),
         Texts.of(dataset.captions, options.caption_space) if dataset.captions else None,
-        Pictures.of(dataset),
+        Pictures.of(dataset, options.progress),
     )
     if dataset.sorted and not dataset.runs and folds.min() == 0:  # a stretch of such rows would have labels of its own
         folds = folds_within_labels(targets.labels.rows, targets.pictures.rows if targets.pictures else None)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from eegcodec.data.folds import MAX_FOLDS
-from eegcodec.data.pictures import miniatures_of, read_picture, thumbnail_of
+from eegcodec.data.pictures import from_each, miniatures_of, thumbnail_of
 from eegcodec.embeddings.images import DEFAULT_IMAGE_MODEL, embed_pictures
 from eegcodec.embeddings.text import embed
 from eegcodec.support.extras import has_extra
@@ -116,8 +116,8 @@ def _embeddings(stimuli: Stimuli, settings: Settings) -> np.ndarray:
 
 def _miniatures(stimuli: Stimuli) -> np.ndarray:
     assert stimuli.dataset.images is not None
-    paths = (stimuli.dataset.images[trial] for trial in stimuli.first_trials)
-    return miniatures_of(np.array([thumbnail_of(read_picture(path)) for path in paths]))
+    paths = [stimuli.dataset.images[trial] for trial in stimuli.first_trials]
+    return miniatures_of(np.array(from_each(paths, thumbnail_of)))
 
 
 def _centred(known: np.ndarray, unseen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
