@@ -12,6 +12,7 @@ from eegcodec.training.graphs import softmax
 _KNEE = 1.5  # times a view's usual spread, toward which an odd trial's scores are squeezed
 _RIDGE = 10.0  # nats over all trials, for the square of the best view's weight; few trials thus give an average
 _TOLL = 0.4  # standard errors of the loss's slope that a view must pass to get any weight
+_TOLL_OF_A_NEWCOMER = 2.0  # where one view has proved itself on other trials already
 _LEAST_SHARE = 0.04  # of the weight, below which a view is not worth the encoder's time
 _NO_RESPONSE = 0.15  # the prior probability that a trial holds no response at all
 _TEMPER = 2.0  # nats for the square of the logarithm of a correction to the blend's sharpness
@@ -72,19 +73,26 @@ class Blend:
         return self.calibration(sum(parts[1:], parts[0]))
 
 
-def fit_blend(scores: Scores, truth: Truth, parts: np.ndarray, units: int) -> tuple[Blend, np.ndarray]:
+def fit_blend(
+    scores: Scores, truth: Truth, parts: np.ndarray, units: int, proven: ViewName
+) -> tuple[Blend, np.ndarray]:
     """Returns the blend, and the posterior of each trial under weights that were chosen without its part.
 
-    `units` is how many independent things were held out: people, or else trials.
+    `units` is how many independent things were held out: people, or else trials. The view `proven` is favoured, if
+    it is among the scores.
     """
     spreads = {name: float(np.median(score.std(axis=1))) or 1.0 for name, score in scores.items()}
     stacked = np.stack([_tamed(score, spreads[name]) for name, score in scores.items()], axis=-1)
+    tolls = np.full(len(scores), _TOLL)
+    if proven in scores:
+        tolls = np.array([0 if name == proven else _TOLL_OF_A_NEWCOMER for name in scores])
     unseen = np.empty(stacked.shape[:2])
     for part in np.unique(parts):
         rest = parts != part
-        unseen[~rest] = stacked[~rest] @ _weights(stacked[rest], truth.select(rest))
+        unseen[~rest] = stacked[~rest] @ _weights(stacked[rest], truth.select(rest), tolls)
     calibration = _calibrate(unseen, truth, units)
-    weights = {name: weight for name, weight in zip(scores, _weights(stacked, truth).tolist(), strict=True) if weight}
+    weighed = zip(scores, _weights(stacked, truth, tolls).tolist(), strict=True)
+    weights = {name: weight for name, weight in weighed if weight}
     return Blend(spreads, weights, calibration), calibration(unseen)
 
 
@@ -94,13 +102,13 @@ def _tamed(scores: np.ndarray, spread: float) -> np.ndarray:
     return centred / np.sqrt(1 + (centred * centred).mean(axis=1, keepdims=True) / _KNEE**2)
 
 
-def _weights(stacked: np.ndarray, truth: Truth) -> np.ndarray:
+def _weights(stacked: np.ndarray, truth: Truth, tolls: np.ndarray) -> np.ndarray:
     """A non-negative weight for each view in trials × groups × views. A view that is weak alone is held down more."""
     spread = stacked.std(axis=(0, 1)) + 1e-20
     standard = stacked / spread
     merit = truth.mean_of_own(standard)
     ridge = _RIDGE / np.maximum(merit / max(merit.max(), 1e-9), 0.01) ** 2
-    weights = _regress(standard, truth, ridge, _TOLL)
+    weights = _regress(standard, truth, ridge, tolls)
     kept = (weights > _LEAST_SHARE * weights.sum()) | (merit == merit.max())
     weights = np.where(kept, weights, 0) if weights.any() else kept.astype(float)
     blended = standard @ weights
@@ -109,13 +117,13 @@ def _weights(stacked: np.ndarray, truth: Truth) -> np.ndarray:
     return weights / spread / scale * max(_regress(blended[:, :, None] / scale, truth, 0.1, 0)[0], 0.05)
 
 
-def _regress(stacked: np.ndarray, truth: Truth, ridge: np.ndarray | float, toll: float) -> np.ndarray:
+def _regress(stacked: np.ndarray, truth: Truth, ridge: np.ndarray | float, toll: np.ndarray | float) -> np.ndarray:
     own, price = truth.mean_of_own(stacked), toll / np.sqrt(truth.count)
 
     def loss(mix: np.ndarray) -> tuple[float, np.ndarray]:
         log_posterior = log_softmax(stacked @ mix + truth.log_prior, axis=1)
         expected = np.tensordot(np.exp(log_posterior) * truth.weights[:, None], stacked, 2)
-        penalty = price * mix.sum() + (ridge * mix) @ mix / truth.count
+        penalty = (price * mix).sum() + (ridge * mix) @ mix / truth.count
         return penalty - truth.mean_of_own(log_posterior), expected - own + price + 2 * ridge * mix / truth.count
 
     return np.asarray(minimize(loss, np.zeros(len(own)), jac=True, bounds=[(0, None)] * len(own)).x)

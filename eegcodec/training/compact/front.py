@@ -60,7 +60,7 @@ def validate(
 
     # Each part's posterior is blended without that part, so that the reported score took no part in selection.
     parts = folds[held] if folds.max() > 1 else np.arange(len(held)) * MAX_FOLDS // len(held)
-    blend, posterior = fit_blend(by_group, truth, parts, units)
+    blend, posterior = fit_blend(by_group, truth, parts, units, _EARLIER_VIEW)
     evidence = fit_evidence(by_attribute, posterior, task.attributes[held])
     features = evidence.after(posterior, by_attribute).astype(np.float32)
     right = (posterior * (label_of == labels[held, None])).sum(axis=1)

@@ -17,6 +17,7 @@ _FINENESS_DECAY = 0.4  # from one rank to the next
 _LEAST_GAIN = 0.001  # nats a trial that a further rank must save
 _TIE = 1e-12  # differences in probability below this are ties, which the last term wins
 _BORROWED = 30.0  # examples' worth of the mean over all terms, in each term's own table
+_TILT = 0.2  # against later terms, so that a threshold also divides winners that are all equally sure
 _ORDER = 0.999  # keeps each decoded term below the one before it
 
 
@@ -27,7 +28,7 @@ class RankCode:
     terms: int
     depth: int
     fineness: float
-    threshold: float = 0.0  # a winner below this is coded as term 0
+    threshold: float = 0.0  # a winner whose tilted probability is below this is coded as term 0
 
     @property
     def size(self) -> int:
@@ -44,7 +45,8 @@ class RankCode:
             tied = rounded(((rest - taken - best) / _TIE + 1).clip(0, 1), 1)
             term = (tied * np.arange(self.terms, dtype=np.float32)).max(axis=1, keepdims=True)
             if self.threshold:
-                term = term * rounded((best - self.threshold + 0.5).clip(0, 1), 1)
+                tilted = best * (1 - term * (_TILT / self.terms))
+                term = term * rounded((tilted - self.threshold + 0.5).clip(0, 1), 1)
             share = (best / (rest.sum(axis=1, keepdims=True) + _TIE)).clip(0, 1)
             doubt = (1 + np.sqrt(1 - share) - np.sqrt(share)) / 2  # its steps are finest where a share is extreme
             symbols += [term, rounded(doubt * self.levels(rank), int(_FINEST))]
@@ -112,7 +114,7 @@ def fit_ranks(posteriors: np.ndarray, bits: float, contexts: np.ndarray) -> Rank
 
     if cost(index) > bits + SLACK:
         peaks = posteriors.max(axis=1)
-        limits = float(peaks.max()) + 1e-3, float(peaks.min())
+        limits = float(peaks.max()) + 1e-3, float(peaks.min()) * (1 - _TILT)
         threshold = furthest_within(lambda value: cost(replace(index, threshold=value)), bits, *limits)
         return RankDecoder.fit(replace(index, threshold=threshold), posteriors)
     best = finest(1)
