@@ -13,6 +13,7 @@ from eegcodec.waveform.triggers import find_triggers
 from eidformat.errors import InputError
 from eidformat.wfl.descriptor import Origin
 from eidformat.wfl.fidelity import Fidelity
+from eidformat.wfl.tiles.samples import by_channel
 
 BOUND_SHARE = 1 - 2**-20  # so that a bound still holds after rounding between another unit and µV
 OWN_UNIT = (Origin.ARRAY, Origin.NPZ, Origin.TRIALS)  # decode in the unit that they came in, as does their stored bound
@@ -139,7 +140,7 @@ class Errors:
         with np.errstate(all="ignore"):
             if mode == "max-error":
                 errors = np.subtract(restored, values, dtype=np.result_type(values, np.float32))
-                return cls(np.nan_to_num(np.fmax.reduce(np.abs(errors, out=errors), axis=0) / bounds))
+                return cls(np.nan_to_num(by_channel(np.fmax, np.abs(errors, out=errors)) / bounds))
             errors = np.subtract(restored, values, dtype=np.float64, casting="unsafe")
             errors /= bounds
             squares, counts = np.einsum("ij,ij->j", errors, errors), np.full(len(bounds), len(values))

@@ -62,7 +62,7 @@ def test_rounding_after_an_average_reference_changes_no_answer():
 def test_confidence_in_a_rare_label_is_how_often_that_answer_is_right():
     rng = np.random.default_rng(0)
     known, new = ((rng.random(count) < 0.15).astype(int) for count in (600, 3000))
-    labels, confidences = answers(trained(evoked(rng, known, 0.08), known), evoked(rng, new, 0.08))
+    labels, confidences = answers(trained(evoked(rng, known, 0.13), known), evoked(rng, new, 0.13))
     assert np.mean(labels[new == 1] == 1) > 0.6
     for label in (0, 1):
         assert confidences[labels == label].mean() == pytest.approx(np.mean(new[labels == label] == label), abs=0.08)

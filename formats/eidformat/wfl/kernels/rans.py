@@ -9,13 +9,11 @@ from functools import cache
 
 import numpy as np
 
+from eidformat.wfl.kernels.marks import collect, count_lanes, deal
 from eidformat.wfl.kernels.simd import (
     WIDE,
     Vector,
     aligned,
-    collect,
-    count_lanes,
-    deal,
     floats,
     gather,
     get,
@@ -146,7 +144,7 @@ def _learn(level: Vector, expected: Vector, residuals: np.ndarray, first: int) -
 @inlined
 def _refill(state: Vector, words: np.ndarray, at: int) -> tuple[Vector, int]:
     short = state - wholes(_LEAST_STATE) >> wholes(31)
-    return state << (wholes(_WORD_BITS) & short) | deal(load_wide(words, at), short) & short, at + count_lanes(short)
+    return state << (wholes(_WORD_BITS) & short) | deal(words, at, short) & short, at + count_lanes(short)
 
 
 @kernel
@@ -178,8 +176,8 @@ def _read(
                 count = count_lanes(marks)
                 if count:
                     escaped = min(escaped, len(escapes) - 2 * WIDE)
-                    a = a ^ (a ^ deal(load_wide(escapes, escaped), marks)) & marks
-                    b = b ^ (b ^ deal(load_wide(escapes, escaped + count), marks)) & marks
+                    a = a ^ (a ^ deal(escapes, escaped, marks)) & marks
+                    b = b ^ (b ^ deal(escapes, escaped + count, marks)) & marks
                     escaped += 2 * count
                 left = shifts
                 while count_lanes(zero - left):
@@ -207,7 +205,7 @@ def _list_classes(usuals: np.ndarray, residuals: np.ndarray, classes: np.ndarray
 
 @inlined
 def _spill(state: Vector, full: Vector, words: np.ndarray, at: int) -> tuple[Vector, int]:
-    store(words, at, collect(state, full))
+    collect(words, at, state, full)
     return state >> (wholes(_WORD_BITS) & full >> wholes(31)), at + count_lanes(full)
 
 
@@ -244,8 +242,8 @@ def _write(
                 marks = wholes(_ESCAPE - 1) - (entries >> wholes(_TOKEN_AT))
                 count = count_lanes(marks)
                 if count:
-                    store(escapes, escaped, collect(b, marks))
-                    store(escapes, escaped + count, collect(a, marks))
+                    collect(escapes, escaped, b, marks)
+                    collect(escapes, escaped + count, a, marks)
                     escaped += 2 * count
                 counts = entries >> wholes(_COUNT_AT) & wholes(2 * _SLOTS - 1)
                 state, at = _spill(state, counts - one - (state >> wholes(31 - _SLOT_BITS)), words, at)
@@ -254,6 +252,6 @@ def _write(
                 quotient = quotient + (state - quotient * counts >> wholes(31))
                 state = state + quotient * (wholes(_SLOTS) - counts) + (entries & wholes(_SLOTS - 1))
     for half in (other, other >> wholes(_WORD_BITS), state, state >> wholes(_WORD_BITS)):
-        store(words, at, collect(half, wholes(-1)))
+        collect(words, at, half, wholes(-1))
         at += WIDE
     return at, escaped

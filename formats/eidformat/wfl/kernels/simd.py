@@ -33,8 +33,8 @@ inlined = _jit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True,
 intrinsic: Any = numba.extending.intrinsic
 
 _INT32 = ir.IntType(32)
-type _Values = Sequence[ir.Value]
-type _Intrinsic = tuple[Signature, Callable[..., ir.Value | None]]  # a call's types, and what emits its code
+type Values = Sequence[ir.Value]
+type Intrinsic = tuple[Signature, Callable[..., ir.Value | None]]  # a call's types, and what emits its code
 
 
 def kernel(function: Callable[..., object]) -> Any:
@@ -68,8 +68,8 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.element).get_value_type(), vector.count))
 
 
-def _address(
-    context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values, vector: ir.Type
+def address_of(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values, vector: ir.Type
 ) -> ir.Value:
     if signature.args[0].layout != "C":
         raise TypeError("A flat index needs an array in row-major order.")
@@ -82,61 +82,61 @@ def _address(
 
 
 @intrinsic
-def load(_: Context, array: types.Array, at: types.Integer) -> _Intrinsic:
+def load(_: Context, array: types.Array, at: types.Integer) -> Intrinsic:
     """Eight values of a contiguous array, from the flat index `at`."""
     return Vector(array.dtype)(array, types.intp), _emit_load
 
 
 @intrinsic
-def load_wide(_: Context, array: types.Array, at: types.Integer) -> _Intrinsic:
+def load_wide(_: Context, array: types.Array, at: types.Integer) -> Intrinsic:
     return Vector(array.dtype, WIDE)(array, types.intp), _emit_load
 
 
-def _emit_load(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+def _emit_load(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
     vector = context.get_value_type(signature.return_type)
-    return builder.load(_address(context, builder, signature, arguments, vector), align=4)
+    return builder.load(address_of(context, builder, signature, arguments, vector), align=4)
 
 
 @intrinsic
-def store(_: Context, array: types.Array, at: types.Integer, value: Vector) -> _Intrinsic:
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments, arguments[2].type), align=4)
+def store(_: Context, array: types.Array, at: types.Integer, value: Vector) -> Intrinsic:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> None:
+        builder.store(arguments[2], address_of(context, builder, signature, arguments, arguments[2].type), align=4)
 
     return types.void(array, types.intp, Vector(array.dtype, value.count)), emit
 
 
 @intrinsic
-def get(_: Context, array: types.Array, at: types.Integer) -> _Intrinsic:
+def get(_: Context, array: types.Array, at: types.Integer) -> Intrinsic:
     """One value of a contiguous array by its flat index, without Numba's test for a negative one."""
 
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
-        return builder.load(_address(context, builder, signature, arguments, context.get_value_type(array.dtype)))
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
+        return builder.load(address_of(context, builder, signature, arguments, context.get_value_type(array.dtype)))
 
     return array.dtype(array, types.intp), emit
 
 
 @intrinsic
-def put(_: Context, array: types.Array, at: types.Integer, value: types.Type) -> _Intrinsic:
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments, arguments[2].type))
+def put(_: Context, array: types.Array, at: types.Integer, value: types.Type) -> Intrinsic:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> None:
+        builder.store(arguments[2], address_of(context, builder, signature, arguments, arguments[2].type))
 
     return types.void(array, types.intp, array.dtype), emit
 
 
 @intrinsic
-def get_word(_: Context, array: types.Array, at: types.Integer) -> _Intrinsic:
+def get_word(_: Context, array: types.Array, at: types.Integer) -> Intrinsic:
     """Eight bytes of a uint8 array as one integer. Every platform that Numba runs on is little-endian."""
 
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
-        return builder.load(_address(context, builder, signature, arguments, ir.IntType(64)), align=1)
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
+        return builder.load(address_of(context, builder, signature, arguments, ir.IntType(64)), align=1)
 
     return types.int64(array, types.intp), emit
 
 
 @intrinsic
-def put_word(_: Context, array: types.Array, at: types.Integer, value: types.Type) -> _Intrinsic:
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments, ir.IntType(64)), align=1)
+def put_word(_: Context, array: types.Array, at: types.Integer, value: types.Type) -> Intrinsic:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> None:
+        builder.store(arguments[2], address_of(context, builder, signature, arguments, ir.IntType(64)), align=1)
 
     return types.void(array, types.intp, types.int64), emit
 
@@ -147,29 +147,29 @@ def _broadcast(builder: ir.IRBuilder, vector: ir.Type, value: ir.Value) -> ir.Va
 
 
 @intrinsic
-def splat(_: Context, value: types.Type) -> _Intrinsic:
+def splat(_: Context, value: types.Type) -> Intrinsic:
     """A number in every lane."""
     return Vector(value)(value), _emit_splat
 
 
 @intrinsic
-def floats(_: Context, value: types.Type) -> _Intrinsic:
+def floats(_: Context, value: types.Type) -> Intrinsic:
     """A number as a float32 in every lane of a wide vector."""
     return Vector(types.float32, WIDE)(types.float32), _emit_splat
 
 
 @intrinsic
-def wholes(_: Context, value: types.Integer) -> _Intrinsic:
+def wholes(_: Context, value: types.Integer) -> Intrinsic:
     """A number as an int32 in every lane of a wide vector."""
     return Vector(types.int32, WIDE)(types.int32), _emit_splat
 
 
-def _emit_splat(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+def _emit_splat(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
     return _broadcast(builder, context.get_value_type(signature.return_type), arguments[0])
 
 
-def _pick(comparison: str, vector: Vector) -> _Intrinsic:
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+def _pick(comparison: str, vector: Vector) -> Intrinsic:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         compare = builder.fcmp_ordered if isinstance(vector.element, types.Float) else builder.icmp_signed
         return builder.select(compare(comparison, *arguments), *arguments)
 
@@ -177,18 +177,18 @@ def _pick(comparison: str, vector: Vector) -> _Intrinsic:
 
 
 @intrinsic
-def minimum(_: Context, a: Vector, b: Vector) -> _Intrinsic:
+def minimum(_: Context, a: Vector, b: Vector) -> Intrinsic:
     """`a` where it is less than `b`, else `b`."""
     return _pick("<", a)
 
 
 @intrinsic
-def count_at_most(_: Context, array: types.Array, at: types.Integer, value: types.Type) -> _Intrinsic:
+def count_at_most(_: Context, array: types.Array, at: types.Integer, value: types.Type) -> Intrinsic:
     """How many of 32 entries of a contiguous int32 array, from the flat index `at`, are at most `value`."""
     entries = ir.VectorType(_INT32, 32)
 
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
-        loaded = builder.load(_address(context, builder, signature, arguments, entries), align=4)
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
+        loaded = builder.load(address_of(context, builder, signature, arguments, entries), align=4)
         mask = builder.icmp_signed("<=", loaded, _broadcast(builder, entries, arguments[2]))
         return builder.ctpop(builder.bitcast(mask, _INT32))
 
@@ -196,41 +196,42 @@ def count_at_most(_: Context, array: types.Array, at: types.Integer, value: type
 
 
 @intrinsic
-def maximum(_: Context, a: Vector, b: Vector) -> _Intrinsic:
+def maximum(_: Context, a: Vector, b: Vector) -> Intrinsic:
     """`a` where it is greater than `b`, else `b`."""
     return _pick(">", a)
 
 
 @intrinsic
-def to_float(_: Context, vector: Vector) -> _Intrinsic:
+def to_float(_: Context, vector: Vector) -> Intrinsic:
     """The nearest float32s."""
     result = ir.VectorType(ir.FloatType(), vector.count)
     return Vector(types.float32, vector.count)(vector), lambda _, builder, __, args: builder.sitofp(args[0], result)
 
 
 @intrinsic
-def to_bits(_: Context, vector: Vector) -> _Intrinsic:
+def to_bits(_: Context, vector: Vector) -> Intrinsic:
     """The bit patterns of float32s."""
     result = ir.VectorType(_INT32, vector.count)
     return Vector(types.int32, vector.count)(vector), lambda _, builder, __, args: builder.bitcast(args[0], result)
 
 
 @intrinsic
-def to_whole(_: Context, vector: Vector) -> _Intrinsic:
+def to_whole(_: Context, vector: Vector) -> Intrinsic:
     """The nearest int32s, with ties to even, of float32s that are within their range."""
 
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
-        rounded = _call(builder, f"llvm.rint.v{vector.count}f32", arguments[0])
-        return builder.fptosi(rounded, ir.VectorType(_INT32, vector.count))
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
+        kind = ir.FunctionType(ir.VectorType(_INT32, vector.count), [arguments[0].type])
+        name = f"llvm.lrint.v{vector.count}i32.v{vector.count}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
     return Vector(types.int32, vector.count)(vector), emit
 
 
 @intrinsic
-def nearest(_: Context, array: types.Array, real: types.Float) -> _Intrinsic:
+def nearest(_: Context, array: types.Array, real: types.Float) -> Intrinsic:
     """A float64 within the range of an array's type, rounded to that type with ties to even."""
 
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         value = _call(builder, "llvm.rint.f64", arguments[1]) if array.dtype in types.integer_domain else arguments[1]
         return context.cast(builder, value, types.float64, array.dtype)
 
@@ -238,34 +239,34 @@ def nearest(_: Context, array: types.Array, real: types.Float) -> _Intrinsic:
 
 
 @intrinsic
-def lane_sum(_: Context, vector: Vector) -> _Intrinsic:
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+def lane_sum(_: Context, vector: Vector) -> Intrinsic:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         sums = arguments[0]
         while (count := sums.type.count) > 1:
             low, high = range(count // 2), range(count // 2, count)
-            sums = builder.fadd(_shuffle(builder, sums, sums, low), _shuffle(builder, sums, sums, high))
+            sums = builder.fadd(shuffle(builder, sums, sums, low), shuffle(builder, sums, sums, high))
         return builder.extract_element(sums, _INT32(0))
 
     return vector.element(vector), emit
 
 
 @intrinsic
-def transpose(_: Context, source: types.Array, rows: types.Type, target: types.Array, places: types.Type) -> _Intrinsic:
+def transpose(_: Context, source: types.Array, rows: types.Type, target: types.Array, places: types.Type) -> Intrinsic:
     """Copy eight rows of eight int32s as columns. `rows` and `places` are each a flat index and a stride."""
 
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> None:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> None:
         def addresses(side: int) -> Iterator[ir.Value]:
             first, stride = cgutils.unpack_tuple(builder, arguments[side + 1])
             for row in range(LANES):
                 at = builder.add(first, builder.mul(stride, stride.type(row)))
                 array = types.void(signature.args[side])
-                yield _address(context, builder, array, (arguments[side], at), ir.VectorType(_INT32, LANES))
+                yield address_of(context, builder, array, (arguments[side], at), ir.VectorType(_INT32, LANES))
 
         vectors, half = [builder.load(address, align=4) for address in addresses(0)], LANES // 2
         zipped = [lane + side for lane in range(LANES) for side in (0, LANES)]
         for _ in range(3):  # three perfect shuffles of 8 × 8 values transpose them
             pairs = zip(vectors[:half], vectors[half:], strict=True)
-            vectors = [_shuffle(builder, *pair, part) for pair in pairs for part in batched(zipped, LANES, strict=True)]
+            vectors = [shuffle(builder, *pair, part) for pair in pairs for part in batched(zipped, LANES, strict=True)]
         for vector, address in zip(vectors, addresses(2), strict=True):
             builder.store(vector, address, align=4)
 
@@ -274,14 +275,14 @@ def transpose(_: Context, source: types.Array, rows: types.Type, target: types.A
 
 
 @intrinsic
-def gather(_: Context, array: types.Array, places: Vector) -> _Intrinsic:
+def gather(_: Context, array: types.Array, places: Vector) -> Intrinsic:
     """The int32s of a contiguous array at a vector of flat indices."""
 
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         found = arguments[1].type(None)
         for lane in map(_INT32, range(places.count)):
             at = builder.zext(builder.extract_element(arguments[1], lane), ir.IntType(64))
-            address = _address(context, builder, signature, (arguments[0], at), _INT32)
+            address = address_of(context, builder, signature, (arguments[0], at), _INT32)
             found = builder.insert_element(found, builder.load(address), lane)
         return found
 
@@ -289,59 +290,16 @@ def gather(_: Context, array: types.Array, places: Vector) -> _Intrinsic:
 
 
 @intrinsic
-def count_lanes(_: Context, marks: Vector) -> _Intrinsic:
-    """How many lanes are marked, by being negative."""
-
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
-        return builder.zext(builder.ctpop(_marked(builder, arguments[0])), ir.IntType(64))
-
-    return types.int64(marks), emit
-
-
-@intrinsic
-def deal(_: Context, values: Vector, marks: Vector) -> _Intrinsic:
-    """The first values, one to each marked lane in turn. The other lanes get any of them."""
-
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
-        vector = arguments[0].type
-        marked = _broadcast(builder, vector, builder.zext(_marked(builder, arguments[1]), _INT32))
-        before = builder.and_(marked, vector([(1 << lane) - 1 for lane in range(vector.count)]))
-        ranks, dealt = _call(builder, f"llvm.ctpop.v{vector.count}i32", before), vector(None)
-        for lane in map(_INT32, range(vector.count)):
-            value = builder.extract_element(arguments[0], builder.extract_element(ranks, lane))
-            dealt = builder.insert_element(dealt, value, lane)
-        return dealt
-
-    return values(values, marks), emit
-
-
-@intrinsic
-def collect(_: Context, values: Vector, marks: Vector) -> _Intrinsic:
-    """The values of the marked lanes, from the last to the first, and then zeros."""
-
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
-        backwards, signs = (_shuffle(builder, each, each, range(marks.count)[::-1]) for each in arguments)
-        marked, name = builder.icmp_signed("<", signs, signs.type(None)), f"v{marks.count}i32"
-        return _call(builder, f"llvm.experimental.vector.compress.{name}", backwards, marked, signs.type(None))
-
-    return values(values, marks), emit
-
-
-def _marked(builder: ir.IRBuilder, marks: ir.Value) -> ir.Value:
-    return builder.bitcast(builder.icmp_signed("<", marks, marks.type(None)), ir.IntType(marks.type.count))
-
-
-@intrinsic
-def bit_length(_: Context, value: types.Integer) -> _Intrinsic:
+def bit_length(_: Context, value: types.Integer) -> Intrinsic:
     """As `int.bit_length`, of a number that is not negative."""
 
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         return builder.sub(arguments[0].type(64), builder.ctlz(arguments[0], cgutils.false_bit))
 
     return types.int64(types.int64), emit
 
 
-def _shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, picks: Sequence[int]) -> ir.Value:
+def shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, picks: Sequence[int]) -> ir.Value:
     return builder.shuffle_vector(a, b, ir.VectorType(_INT32, len(picks))(list(picks)))
 
 
@@ -358,7 +316,7 @@ def _define(function: Callable[..., object], on_floats: str | None, on_integers:
             alike = len(arguments) == 2 and isinstance(arguments[0], Vector) and arguments[0] == arguments[1]
             return arguments[0](*arguments) if alike else None
 
-    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: _Values) -> ir.Value:
+    def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
         instruction = on_floats if isinstance(signature.return_type.element, types.Float) else on_integers
         return getattr(builder, str(instruction))(*arguments)
 

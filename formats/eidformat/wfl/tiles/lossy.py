@@ -7,7 +7,16 @@ from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.fields import Cursor, pack_blob, pack_real, pack_runs, shorten
 from eidformat.wfl.tiles import corrections, laned, search, spectral, temporal
 from eidformat.wfl.tiles.exact import find_lattices
-from eidformat.wfl.tiles.samples import NO_PATCHES, Coded, apply_patches, columns, finite_reals, patched, to_type
+from eidformat.wfl.tiles.samples import (
+    NO_PATCHES,
+    Coded,
+    apply_patches,
+    by_channel,
+    columns,
+    finite_reals,
+    patched,
+    to_type,
+)
 
 # Frozen
 _UNIT_BYTES = 16  # at most, for each channel
@@ -64,12 +73,12 @@ def coarse_lattices(values: np.ndarray, bounds: np.ndarray, units: np.ndarray, f
     reals, bounds = finite_reals(columns(values, likely)), bounds[likely]
     steps, offsets = find_lattices(reals, values.dtype, fidelity.effort)
     levels = np.rint((reals - offsets) / steps)
-    misfits = np.abs(levels * steps + offsets - reals).max(axis=0)
-    peaks = np.abs(reals).max(axis=0) + 4 * bounds
+    misfits = by_channel(np.maximum, np.abs(levels * steps + offsets - reals))
+    peaks = by_channel(np.maximum, np.abs(reals)) + 4 * bounds
     integers = (steps == 1) & (offsets == 0) & (misfits == 0) & (peaks < 2 ** np.finfo(values.dtype).nmant)
     room = bounds - np.where(integers, 0, misfits + _rounding(peaks, values.dtype))
     allowed = np.floor(room / steps) * (mode == "max-error")
-    usable = (steps > 0) & (room >= 0) & (np.abs(levels).max(axis=0) < _MAX_UNITS)
+    usable = (steps > 0) & (room >= 0) & (by_channel(np.maximum, np.abs(levels)) < _MAX_UNITS)
     widths = (2 * allowed + 1) * steps if mode == "max-error" else 2 * _LEAST_RMS * steps
     if np.count_nonzero(usable & (widths > _LATTICE_GAIN * units[likely])) >= enough:
         found[:, likely] = np.where(usable, [steps, offsets, allowed], 0)
@@ -94,7 +103,8 @@ def _within_maximum(values: np.ndarray, trials: int, bounds: np.ndarray, units: 
     # The margin makes the bound hold in whatever precision it is checked.
     allowed = bounds * (1 - float(np.finfo(dtype).eps) if dtype.kind == "f" else 1)
     errors = np.subtract(restored, values, dtype=np.result_type(dtype, np.float32))
-    if (np.abs(errors, out=errors).max(axis=0) * (1 + _SINGLE_ROUNDING * (dtype.kind == "f")) <= allowed).all():
+    largest = by_channel(np.maximum, np.abs(errors, out=errors))
+    if (largest * (1 + _SINGLE_ROUNDING * (dtype.kind == "f")) <= allowed).all():
         return packed + NO_PATCHES, restored
     return patched(packed, restored, values, ~(np.abs(np.subtract(restored, values, dtype=np.float64)) <= allowed))
 

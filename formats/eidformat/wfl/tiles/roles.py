@@ -15,6 +15,7 @@ from eidformat.wfl.tiles.samples import (
     Coded,
     apply_patches,
     bits,
+    by_channel,
     columns,
     finite_reals,
     pack_patches,
@@ -113,7 +114,7 @@ def encode_groups(tile: Tile) -> Coded:
 
 def _first_roles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The roles that the range of each channel settles, its largest finite magnitude, and whether it has none."""
-    low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
+    low, high = (by_channel(end, values).astype(np.float64) for end in (np.minimum, np.maximum))
     peaks, blank = np.maximum(-low, high), np.zeros(len(low), bool)
     if not np.isfinite(peaks).all():
         peaks, blank = np.abs(finite_reals(values)).max(axis=0), ~np.isfinite(values).any(axis=0)

@@ -13,6 +13,9 @@ Coded = tuple[bytes, np.ndarray]  # some bytes, and the values that they decode 
 NO_PATCHES = pack_varint(0)
 _MAX_WHOLE = 2**53  # float64 holds every integer up to this
 
+# Tunable
+_LONG_ROW = 1024  # values
+
 
 def bits(values: np.ndarray) -> np.ndarray:
     """The same memory as signed integers, for comparing and adjusting values bit for bit."""
@@ -24,6 +27,16 @@ def columns(matrix: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     if chosen.all():
         return matrix
     return matrix.T[chosen].T if matrix.flags.f_contiguous else matrix.compress(chosen, axis=1)
+
+
+def by_channel(reduction: np.ufunc, matrix: np.ndarray) -> np.ndarray:
+    """Such as each channel's maximum. NumPy pays a call for each row, so several short rows are taken as one."""
+    together = _LONG_ROW // matrix.shape[1]
+    if not matrix.flags.c_contiguous or not 1 < together < len(matrix):
+        return np.asarray(reduction.reduce(matrix, axis=0))
+    whole = len(matrix) - len(matrix) % together
+    parts = reduction.reduce(matrix[:whole].reshape(-1, together * matrix.shape[1]), axis=0).reshape(together, -1)
+    return np.asarray(reduction.reduce(np.concatenate([parts, matrix[whole:]]), axis=0))
 
 
 def thinned(matrix: np.ndarray, rows: int) -> np.ndarray:
