@@ -31,8 +31,8 @@ from eidformat.wfl.fidelity import Fidelity
 from eidformat.wfl.packed import pack_tile
 
 # Columns and values of a tile. Time for a sample grows with the columns, and memory with the values.
-_TILES = {"fast": (128, 1 << 18), "default": (160, 1 << 20), "best": (MAX_TILE_COLUMNS, MAX_TILE_VALUES)}
-_FEWEST_ROWS = 4096  # in a long signal's tiles, since each tile's predictor must pay for itself
+_TILES = {"fast": (128, 3 << 16), "default": (160, 1 << 20), "best": (MAX_TILE_COLUMNS, MAX_TILE_VALUES)}
+_FEWEST_ROWS = 3072  # in a long signal's tiles, since each tile's predictor must pay for itself
 _SHORT_SIGNAL = 3 << 18  # values; so few are soon decoded whole, and gain nothing from small tiles
 _LARGEST_BOUND = 2.0**900  # leaves the coder room to multiply it without overflow
 _SPARE_SHARE = 0.01  # the most of a file that a second copy of the descriptor may take

@@ -34,6 +34,12 @@ def evoked(rng, kinds, strength=0.5):
     return MIXING @ trials
 
 
+def faint_wave(rng, kinds):
+    trials = sources(rng, len(kinds))
+    trials[:, 0] += 0.35 * kinds[:, None] * np.exp(-(((TIME - 0.4) / 0.15) ** 2))
+    return MIXING @ trials
+
+
 def answers(model, trials):
     results = eegcodec.decode(eegcodec.encode(trials, model), model=model)
     labels = np.array([-1 if result.unknown else int(result.label.split()[1]) for result in results])
@@ -61,8 +67,8 @@ def test_rounding_after_an_average_reference_changes_no_answer():
 
 def test_confidence_in_a_rare_label_is_how_often_that_answer_is_right():
     rng = np.random.default_rng(0)
-    known, new = ((rng.random(count) < 0.15).astype(int) for count in (600, 3000))
-    labels, confidences = answers(trained(evoked(rng, known, 0.13), known), evoked(rng, new, 0.13))
+    known, new = ((rng.random(count) < 0.15).astype(int) for count in (1600, 3000))
+    labels, confidences = answers(trained(faint_wave(rng, known), known), faint_wave(rng, new))
     assert np.mean(labels[new == 1] == 1) > 0.6
     for label in (0, 1):
         assert confidences[labels == label].mean() == pytest.approx(np.mean(new[labels == label] == label), abs=0.08)

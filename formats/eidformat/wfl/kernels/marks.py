@@ -24,6 +24,7 @@ def _collecting(mask: int) -> list[int]:
     return ([lane for lane in reversed(range(LANES)) if mask >> lane & 1] + LANES * [0])[:LANES]
 
 
+# Frozen
 _ORDERS = {"dealing": _dealing, "collecting": _collecting}
 
 
