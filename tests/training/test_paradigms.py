@@ -67,7 +67,7 @@ def test_rounding_after_an_average_reference_changes_no_answer():
 
 def test_confidence_in_a_rare_label_is_how_often_that_answer_is_right():
     rng = np.random.default_rng(0)
-    known, new = ((rng.random(count) < 0.15).astype(int) for count in (1600, 3000))
+    known, new = ((rng.random(count) < 0.15).astype(int) for count in (1000, 3000))
     labels, confidences = answers(trained(faint_wave(rng, known), known), faint_wave(rng, new))
     assert np.mean(labels[new == 1] == 1) > 0.6
     for label in (0, 1):

@@ -14,6 +14,7 @@ _RIDGE = 10.0  # nats over all trials, for the square of the best view's weight;
 _TOLL = 0.4  # standard errors of the loss's slope that a view must pass to get any weight
 _TOLL_OF_A_NEWCOMER = 2.0  # where one view has proved itself on other trials already
 _LEAST_SHARE = 0.04  # of the weight, below which a view is not worth the encoder's time
+_LIFT_RIDGE = 1.0  # nats over all trials, for the square of the offset that rare groups get
 _NO_RESPONSE = 0.15  # the prior probability that a trial holds no response at all
 _TEMPER = 2.0  # nats for the square of the logarithm of a correction to the blend's sharpness
 _HONESTY = 20.0  # nats a trial for the square of the gap between mean confidence and accuracy
@@ -32,6 +33,12 @@ class Truth:
     def count(self) -> float:
         """How many equally weighted trials would tell as much."""
         return float(1 / (self.weights**2).sum())
+
+    @property
+    def rarities(self) -> np.ndarray:
+        """Of each group, 0 where all are equally common. A rare one's template is noisier, which lowers its scores."""
+        noises = 1 / np.maximum(np.bincount(self.groups, minlength=len(self.log_prior)), 1)
+        return np.asarray(noises / noises.mean() - 1)
 
     def select(self, rows: np.ndarray) -> Truth:
         return Truth(self.groups[rows], self.weights[rows] / self.weights[rows].sum(), self.log_prior)
@@ -65,12 +72,13 @@ class Calibration:
 class Blend:
     spreads: dict[ViewName, float]  # of a usual trial's scores
     weights: dict[ViewName, float]
+    offsets: np.ndarray  # of each group
     calibration: Calibration
 
     def __call__(self, scores: Scores) -> np.ndarray:
         """The posterior over groups. This can be traced."""
         parts = [_tamed(scores[name], self.spreads[name]) * weight for name, weight in self.weights.items()]
-        return self.calibration(sum(parts[1:], parts[0]))
+        return self.calibration(sum(parts[1:], parts[0]) + self.offsets)
 
 
 def fit_blend(
@@ -89,11 +97,12 @@ def fit_blend(
     unseen = np.empty(stacked.shape[:2])
     for part in np.unique(parts):
         rest = parts != part
-        unseen[~rest] = stacked[~rest] @ _weights(stacked[rest], truth.select(rest), tolls)
+        weights, offsets = _weights(stacked[rest], truth.select(rest), tolls)
+        unseen[~rest] = stacked[~rest] @ weights + offsets
     calibration = _calibrate(unseen, truth, units)
-    weighed = zip(scores, _weights(stacked, truth, tolls).tolist(), strict=True)
-    weights = {name: weight for name, weight in weighed if weight}
-    return Blend(spreads, weights, calibration), calibration(unseen)
+    weights, offsets = _weights(stacked, truth, tolls)
+    used = {name: weight for name, weight in zip(scores, weights.tolist(), strict=True) if weight}
+    return Blend(spreads, used, offsets, calibration), calibration(unseen)
 
 
 def _tamed(scores: np.ndarray, spread: float) -> np.ndarray:
@@ -102,8 +111,11 @@ def _tamed(scores: np.ndarray, spread: float) -> np.ndarray:
     return centred / np.sqrt(1 + (centred * centred).mean(axis=1, keepdims=True) / _KNEE**2)
 
 
-def _weights(stacked: np.ndarray, truth: Truth, tolls: np.ndarray) -> np.ndarray:
-    """A non-negative weight for each view in trials × groups × views. A view that is weak alone is held down more."""
+def _weights(stacked: np.ndarray, truth: Truth, tolls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A non-negative weight for each view in trials × groups × views, and an offset for each group.
+
+    A view that is weak alone is held down more.
+    """
     spread = stacked.std(axis=(0, 1)) + 1e-20
     standard = stacked / spread
     merit = truth.mean_of_own(standard)
@@ -114,7 +126,9 @@ def _weights(stacked: np.ndarray, truth: Truth, tolls: np.ndarray) -> np.ndarray
     blended = standard @ weights
     scale = blended.std() + 1e-20
     # The penalties shape the blend. Its scale is fitted again without them, and stays above 0 to keep the order.
-    return weights / spread / scale * max(_regress(blended[:, :, None] / scale, truth, 0.1, 0)[0], 0.05)
+    terms = np.stack(np.broadcast_arrays(blended / scale, truth.rarities), axis=-1)
+    gain, lift = _regress(terms, truth, np.array([0.1, _LIFT_RIDGE]), 0)
+    return weights / spread / scale * max(gain, 0.05), lift * truth.rarities
 
 
 def _regress(stacked: np.ndarray, truth: Truth, ridge: np.ndarray | float, toll: np.ndarray | float) -> np.ndarray:
