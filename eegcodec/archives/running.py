@@ -1,6 +1,7 @@
 """What archiving and restoring share: the workers, the progress bar, the work folder and the guard on the target."""
 
 import shutil
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from eegcodec.support.notes import held_notes, note
 from eegcodec.waveform.streaming import thread_count
 from eidformat.errors import EidError, InputError
 
+_LOG_SECONDS = 10  # between reports of progress, where they go to a file
 _JOBS_AHEAD = 32  # for each worker, so that one long file does not leave the others idle
 
 
@@ -57,7 +59,8 @@ type Job = Callable[[], Entry]
 
 def run_jobs(jobs: Iterable[Job], workers: Workers, title: str, size: int) -> Iterator[Outcome]:
     """Outcomes in the order of the jobs. A fault in one file stops no other; a full disk stops them all."""
-    bar = tqdm(desc=title, total=size, unit="B", unit_scale=True, leave=False, delay=1, disable=not workers.progress)
+    pace = {"delay": 1} if sys.stderr.isatty() else {"delay": _LOG_SECONDS, "mininterval": _LOG_SECONDS}
+    bar = tqdm(desc=title, total=size, unit="B", unit_scale=True, leave=False, disable=not workers.progress, **pace)
     with bar, _executor(workers) as (executor, count):
         for outcome in Executor.map(executor, _attempt, jobs, buffersize=_JOBS_AHEAD * count):
             for message in outcome.notes:

@@ -63,6 +63,7 @@ def _load(path: Path) -> tuple[list[Stream], bool]:
     log, heard = logging.getLogger("pyxdf"), BufferingHandler(capacity=10**9)
     heard.setLevel(logging.ERROR)
     log.addHandler(heard)
+    log.propagate = False  # Curry's reader gives the root logger a handler, which would print pyxdf's every remark
     try:
         return pyxdf.load_xdf(str(path), dejitter_timestamps=False)[0], bool(heard.buffer)
     finally:
