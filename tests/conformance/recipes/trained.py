@@ -1,4 +1,4 @@
-"""Models that come from training: each kind of captioner, and the paper profile. Needs the paper extra."""
+"""Models that come from training: each kind of captioner, the paper profile, and one for photographs. Needs the paper extra."""
 
 import json
 import tempfile
@@ -12,10 +12,12 @@ import eegcodec
 from conformance.manifest import read_manifest
 from conformance.recipes import SMALL, Vector, stored_model
 from conformance.recipes.models import _model, _npy
+from photographs import photographs, small_image_model
 from small_model import small_trials
 from training.paper.easy import easy_folder, easy_trials
 
 CONSENSUS = "ordinary/consensus_captioner.eidm"
+PHOTOGRAPHS = "ordinary/version_2_for_photographs.eidm"
 TRAINED = {
     "ordinary/generative_captioner.eidm": {"captioner": "generative", "level": "caption", "bits": (4, 4)},
     "ordinary/paper_profile.eidm": {
@@ -32,6 +34,7 @@ TEXT_SIZE = 12
 
 def vectors():
     yield from _consensus()
+    yield from _for_photographs()
     trials, labels, captions = (part[:8] for part in easy_trials(seed=1))
     for name, options in TRAINED.items():
         if name not in read_manifest():
@@ -49,6 +52,19 @@ def _consensus():
     members["captions/anchors.npy"] = _npy(anchors, "<f4")
     yield Vector(CONSENSUS, _model(json.loads(small.manifest.pack()) | {"captioner": "consensus"}, members))
     yield Vector(CONSENSUS.removesuffix("m"), eegcodec.encode(small_trials(24), stored_model(CONSENSUS)), CONSENSUS)
+
+
+def _for_photographs():
+    with tempfile.TemporaryDirectory() as folder:
+        dataset = photographs(Path(folder), 32, 8, seed=1, noise=0.5, labels=4)
+        if PHOTOGRAPHS not in read_manifest():
+            with small_image_model(folder), patch("eegcodec.training.targets.embed", _word_vectors):
+                eegcodec.train(dataset, image_model="small").save(Path(folder, "model.eidm"))
+            yield Vector(PHOTOGRAPHS, Path(folder, "model.eidm").read_bytes())
+        shown = dataset.select(np.arange(48))
+        data = eegcodec.encode(shown, stored_model(PHOTOGRAPHS), average="image")
+    claims = {"labels": list(shown.labels[::8]), "pictures": [path.name for path in shown.images[::8]]}
+    yield Vector(PHOTOGRAPHS.removesuffix("m"), data, PHOTOGRAPHS, **claims)
 
 
 def _trained(options):
