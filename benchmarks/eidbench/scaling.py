@@ -39,14 +39,28 @@ _COMMANDS = {
     "encode --lossless": "encode data/trials.npy --lossless -o exact.eid --force",
     "encode --max-error": "encode data/trials.npy --max-error 1 -o signal.eid --force",
     "decode --level signal": "decode signal.eid -o back.npy --force",
+    "encode --effort fast": "encode data/trials.npy --max-error 1 --effort fast -o fast.eid --force",
+    "decode of that": "decode fast.eid -o back.npy --force",
+    "encode --average": "encode data --model me.eidm --average caption -o means.eid --force",
+    "archive": "archive data -o archive-{count}",
+    "restore": "restore archive-{count} -o restored-{count}",
     "send": "send data/trials.npy --model me.eidm --speed inf",
     "receive": "receive link.bin",
     "train": "train data -o new.eidm --force",
+    "train --report": "train data -o new.eidm --report new.html --force",
     "simulate": "simulate simulated --trials {count} --force",
     "demo": "demo --force",
     "models": "models",
 }
-_COUNTS = {"train": range(100, sys.maxsize), "simulate": range(10_001), "demo": range(2), "models": range(2)}
+_COUNTS = {  # for the commands that run only once: those that are slow, or would resume
+    "archive": range(sys.maxsize),
+    "restore": range(sys.maxsize),
+    "train": range(100, sys.maxsize),
+    "train --report": range(100, 10_001),
+    "simulate": range(10_001),
+    "demo": range(2),
+    "models": range(2),
+}
 
 
 def tones(count: int, seed: int) -> Dataset:
@@ -79,6 +93,8 @@ def measure(count: int, model: Model) -> dict[str, str]:
         "encode --lossless": lambda: eegcodec.encode(trials, lossless=True),
         "encode --max-error": lambda: eegcodec.encode(trials, max_error=1),
         "decode --level signal": lambda: eegcodec.decode("signal.eid", "signal"),
+        "encode --effort fast": lambda: eegcodec.encode(trials, max_error=1, effort="fast"),
+        "decode of that": lambda: eegcodec.decode("fast.eid", "signal"),
     }
     cells = {}
     for name, command in _COMMANDS.items():

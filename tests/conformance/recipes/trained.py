@@ -63,8 +63,7 @@ def _for_photographs():
             yield Vector(PHOTOGRAPHS, Path(folder, "model.eidm").read_bytes())
         shown = dataset.select(np.arange(48))
         data = eegcodec.encode(shown, stored_model(PHOTOGRAPHS), average="image")
-    claims = {"labels": list(shown.labels[::8]), "pictures": [path.name for path in shown.images[::8]]}
-    yield Vector(PHOTOGRAPHS.removesuffix("m"), data, PHOTOGRAPHS, **claims)
+    yield Vector(PHOTOGRAPHS.removesuffix("m"), data, PHOTOGRAPHS, labels=list(shown.labels[::8]))
 
 
 def _trained(options):
