@@ -53,8 +53,9 @@ def thumbnail_of(picture: Image.Image) -> np.ndarray:
 def miniatures_of(thumbnails: np.ndarray) -> np.ndarray:
     """Pictures × 192 block means, in the thumbnails' own range."""
     block = THUMBNAIL_SIDE // MINIATURE_SIDE
-    blocks = thumbnails.reshape(-1, MINIATURE_SIDE, block, MINIATURE_SIDE, block, 3)
-    return blocks.mean(axis=(2, 4), dtype=np.float32).reshape(len(blocks), -1)
+    rows = thumbnails.reshape(-1, block, THUMBNAIL_SIDE * 3).sum(axis=1, dtype=np.float32)
+    sums = np.einsum("nbc->nc", rows.reshape(-1, block, 3))  # several times as quick as one mean over both axes
+    return np.asarray(sums.reshape(-1, 3 * MINIATURE_SIDE**2) / block**2)
 
 
 def picture_bytes(picture: Image.Image | np.ndarray, file_format: str = "PNG", **options: int) -> bytes:
