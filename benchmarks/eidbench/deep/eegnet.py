@@ -1,5 +1,8 @@
 """EEGNet (Lawhern et al. 2018), from braindecode."""
 
+from unittest.mock import patch
+
+from mne.channels import DigMontage, make_standard_montage
 from torch import nn
 
 from eegcodec.support.notes import quiet_libraries
@@ -7,7 +10,8 @@ from eegcodec.support.notes import quiet_libraries
 
 def eegnet(channels: int, samples: int, classes: int, sfreq: float | None) -> nn.Module:
     """EEGNet-8,2, with up to eight spatial filters a band where there are many classes to tell apart."""
-    with quiet_libraries():  # about models that we do not use
+    # The warnings, and the montages that MNE 1.14 no longer has by their old names, are of models that we do not use.
+    with quiet_libraries(), patch("mne.channels.make_standard_montage", _renamed_montage):
         from braindecode.models import EEGNet
 
     network: nn.Module = EEGNet(
@@ -23,3 +27,7 @@ def eegnet(channels: int, samples: int, classes: int, sfreq: float | None) -> nn
         norm_rate=1.0,
     )
     return network
+
+
+def _renamed_montage(kind: str) -> DigMontage:
+    return make_standard_montage(kind.replace("standard_", "colin27_"))
