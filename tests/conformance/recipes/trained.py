@@ -1,4 +1,4 @@
-"""Models that come from training: each kind of captioner, the paper profile, and one for photographs. Needs the paper extra."""
+"""Trained models: each kind of captioner, the paper profile, and one for photographs. Needs the paper extra."""
 
 import json
 import tempfile
