@@ -165,7 +165,7 @@ class Placeholder(NDArrayOperatorsMixin):
         return self._reduce("ReduceMin", axis, keepdims)
 
     def _reduce(self, operator: str, axis: int, keepdims: bool) -> np.ndarray:
-        example = np.maximum.reduce(self.example, axis=axis, keepdims=keepdims)
+        example = self.example.max(axis=axis, keepdims=True) if keepdims else self.example.max(axis=axis)
         return self.apply(operator, [self, _Integers([axis])], example, keepdims=int(keepdims))
 
 
