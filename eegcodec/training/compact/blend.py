@@ -131,7 +131,7 @@ def _weights(stacked: np.ndarray, truth: Truth, tolls: np.ndarray) -> tuple[np.n
     return weights / spread / scale * max(gain, 0.05), lift * truth.rarities
 
 
-def _regress(stacked: np.ndarray, truth: Truth, ridge: np.ndarray | float, toll: np.ndarray | float) -> np.ndarray:
+def _regress(stacked: np.ndarray, truth: Truth, ridge: np.ndarray, toll: np.ndarray | float) -> np.ndarray:
     own, price = truth.mean_of_own(stacked), toll / np.sqrt(truth.count)
 
     def loss(mix: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,7 +1,9 @@
 """Moving values between a stream and those lanes of a wide vector that are marked, by being negative.
 
-AVX-512 has an instruction for each direction. A table of permutations is nearly as quick, and suits every processor.
+Only AVX-512 has an instruction for each direction, so both go through a table of permutations.
 """
+
+from collections.abc import Callable
 
 from llvmlite import ir
 from numba import types
@@ -13,6 +15,8 @@ from eidformat.wfl.kernels.simd import LANES, WIDE, Intrinsic, Values, Vector, a
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _HALF = ir.VectorType(_INT32, LANES)
 
+type _Order = Callable[[int], list[int]]  # from a mask to the lane that each lane takes its value from
+
 
 def _dealing(mask: int) -> list[int]:
     """For each lane, how many before it are marked."""
@@ -22,10 +26,6 @@ def _dealing(mask: int) -> list[int]:
 def _collecting(mask: int) -> list[int]:
     """The marked lanes from the last to the first, then any."""
     return ([lane for lane in reversed(range(LANES)) if mask >> lane & 1] + LANES * [0])[:LANES]
-
-
-# Frozen
-_ORDERS = {"dealing": _dealing, "collecting": _collecting}
 
 
 @intrinsic
@@ -47,7 +47,7 @@ def deal(_: Context, stream: types.Array, at: types.Integer, marks: Vector) -> I
         for lanes in (range(LANES), range(LANES, WIDE)):
             mask = _mask(builder, shuffle(builder, marked, marked, lanes))
             values = builder.load(address_of(context, builder, signature, (array, at), _HALF), align=4)
-            halves.append(_permuted(context, builder, values, "dealing", mask))
+            halves.append(_permuted(context, builder, values, _dealing, mask))
             at = builder.add(at, builder.ctpop(mask))
         return shuffle(builder, halves[0], halves[1], range(WIDE))
 
@@ -62,7 +62,7 @@ def collect(_: Context, stream: types.Array, at: types.Integer, values: Vector, 
         array, at, given, marked = arguments
         for lanes in (range(LANES, WIDE), range(LANES)):
             mask = _mask(builder, shuffle(builder, marked, marked, lanes))
-            packed = _permuted(context, builder, shuffle(builder, given, given, lanes), "collecting", mask)
+            packed = _permuted(context, builder, shuffle(builder, given, given, lanes), _collecting, mask)
             builder.store(packed, address_of(context, builder, signature, (array, at), _HALF), align=4)
             at = builder.add(at, builder.ctpop(mask))
 
@@ -75,9 +75,9 @@ def _mask(builder: ir.IRBuilder, marks: ir.Value) -> ir.Value:
     return builder.zext(builder.bitcast(marked, ir.IntType(marks.type.count)), _INT64)
 
 
-def _permuted(context: BaseContext, builder: ir.IRBuilder, values: ir.Value, order: str, mask: ir.Value) -> ir.Value:
-    rows = ir.ArrayType(_HALF, 1 << LANES)([_HALF(_ORDERS[order](each)) for each in range(1 << LANES)])
-    table = context.insert_unique_const(builder.module, f"eidformat.{order}", rows)
+def _permuted(context: BaseContext, builder: ir.IRBuilder, values: ir.Value, order: _Order, mask: ir.Value) -> ir.Value:
+    rows = ir.ArrayType(_HALF, 1 << LANES)([_HALF(order(each)) for each in range(1 << LANES)])
+    table = context.insert_unique_const(builder.module, f"eidformat.{order.__name__}", rows)
     picks, result = builder.load(builder.gep(table, [_INT32(0), mask]), align=4), _HALF(None)
     for lane in map(_INT32, range(LANES)):  # the compiler makes one instruction of these
         value = builder.extract_element(values, builder.extract_element(picks, lane))

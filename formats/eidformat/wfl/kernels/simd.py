@@ -220,9 +220,8 @@ def to_whole(_: Context, vector: Vector) -> Intrinsic:
     """The nearest int32s, with ties to even, of float32s that are within their range."""
 
     def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
-        kind = ir.FunctionType(ir.VectorType(_INT32, vector.count), [arguments[0].type])
         name = f"llvm.lrint.v{vector.count}i32.v{vector.count}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+        return _call(builder, name, arguments[0], ir.VectorType(_INT32, vector.count))
 
     return Vector(types.int32, vector.count)(vector), emit
 
@@ -232,7 +231,9 @@ def nearest(_: Context, array: types.Array, real: types.Float) -> Intrinsic:
     """A float64 within the range of an array's type, rounded to that type with ties to even."""
 
     def emit(context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: Values) -> ir.Value:
-        value = _call(builder, "llvm.rint.f64", arguments[1]) if array.dtype in types.integer_domain else arguments[1]
+        value = arguments[1]
+        if array.dtype in types.integer_domain:
+            value = _call(builder, "llvm.rint.f64", value, value.type)
         return context.cast(builder, value, types.float64, array.dtype)
 
     return array.dtype(array, types.float64), emit
@@ -303,9 +304,9 @@ def shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, picks: Sequence[int
     return builder.shuffle_vector(a, b, ir.VectorType(_INT32, len(picks))(list(picks)))
 
 
-def _call(builder: ir.IRBuilder, name: str, *arguments: ir.Value) -> ir.Value:
-    kind = ir.FunctionType(arguments[0].type, [each.type for each in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+def _call(builder: ir.IRBuilder, name: str, argument: ir.Value, result: ir.Type) -> ir.Value:
+    kind = ir.FunctionType(result, [argument.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [argument])
 
 
 def _define(function: Callable[..., object], on_floats: str | None, on_integers: str | None) -> None:
